@@ -12,26 +12,40 @@ use iamdx::{Decision, Diagnoser, Simulation};
 use serde_json::json;
 
 fn logs(criterion: &mut Criterion) {
-    let shape = Shape { records: 20_000, per_file: 20_000, has_storm: false, denied_resources: 2 };
+    let shape = Shape {
+        records: 20_000,
+        per_file: 20_000,
+        has_storm: false,
+        denied_resources: 2,
+    };
     let json: String = shape.files().map(|index| shape.file(index).1).collect();
     let (logs, rules) = (Logs::decode(json.as_bytes()), Rules::built_in());
-    criterion.bench_function("match rules and word findings, 20,000 records", |bencher| bencher.iter(|| rules.scan(&logs)));
+    criterion.bench_function("match rules and word findings, 20,000 records", |bencher| {
+        bencher.iter(|| rules.scan(&logs))
+    });
     let mut group = criterion.benchmark_group("decode");
     group
         .throughput(Throughput::Bytes(json.len() as u64))
-        .bench_function("20,000 records", |bencher| bencher.iter(|| Logs::decode(json.as_bytes())));
+        .bench_function("20,000 records", |bencher| {
+            bencher.iter(|| Logs::decode(json.as_bytes()))
+        });
 }
 
 fn explain(criterion: &mut Criterion) {
-    let (diagnoser, error) =
-        (Diagnoser::default(), "An error occurred (AccessDenied) when calling the PutObject operation: Access Denied");
-    criterion.bench_function("explain, rules loaded", |bencher| bencher.iter(|| diagnoser.explain(black_box(error))));
+    let (diagnoser, error) = (
+        Diagnoser::default(),
+        "An error occurred (AccessDenied) when calling the PutObject operation: Access Denied",
+    );
+    criterion.bench_function("explain, rules loaded", |bencher| {
+        bencher.iter(|| diagnoser.explain(black_box(error)))
+    });
 }
 
 /// Five identity policies, a boundary, a bucket policy and three levels of SCPs, of six statements each.
 fn evaluator(criterion: &mut Criterion) {
     let statement = |service: &str| {
-        let actions = ["Get*", "List*", "Describe*", "PutObject", "TagResource"].map(|verb| format!("{service}:{verb}"));
+        let actions = ["Get*", "List*", "Describe*", "PutObject", "TagResource"]
+            .map(|verb| format!("{service}:{verb}"));
         json!({"Effect": "Allow", "Action": actions, "Resource": [format!("arn:aws:{service}:::data-*/*")], "Condition": {"StringLike": {"aws:RequestedRegion": "eu-*"}}})
     };
     let policy = json!({"Version": "2012-10-17", "Statement": (["ec2", "sqs", "sns", "logs", "ssm", "s3"].map(statement))});
@@ -45,7 +59,9 @@ fn evaluator(criterion: &mut Criterion) {
     criterion
         .benchmark_group("evaluator")
         .throughput(Throughput::Elements(1))
-        .bench_function("decide", |bencher| bencher.iter(|| black_box(&simulation).decision()));
+        .bench_function("decide", |bencher| {
+            bencher.iter(|| black_box(&simulation).decision())
+        });
 }
 
 fn keys(criterion: &mut Criterion) {
@@ -61,14 +77,26 @@ fn keys(criterion: &mut Criterion) {
         });
         format!("{record}\n")
     };
-    let report = Rules::built_in().scan(&Logs::decode((0..100_000).map(record).collect::<String>().as_bytes()));
-    assert_eq!((report.findings.len(), report.coverage.failures), (5000, 100_000));
+    let report = Rules::built_in().scan(&Logs::decode(
+        (0..100_000).map(record).collect::<String>().as_bytes(),
+    ));
+    assert_eq!(
+        (report.findings.len(), report.coverage.failures),
+        (5000, 100_000)
+    );
     let mut group = criterion.benchmark_group("a key and its frame, 200×50");
-    for (name, keys) in
-        [("move", "jk"), ("filter", "/item 4\x1b"), ("sort", "s"), ("group", "o"), ("narrow", "t"), ("open", "\n\n\x1b\x1b")]
-    {
+    for (name, keys) in [
+        ("move", "jk"),
+        ("filter", "/item 4\x1b"),
+        ("sort", "s"),
+        ("group", "o"),
+        ("narrow", "t"),
+        ("open", "\n\n\x1b\x1b"),
+    ] {
         let (mut screen, mut keys) = (Screen::new(report.clone(), 200, 50), keys.chars().cycle());
-        group.bench_function(name, |bencher| bencher.iter(|| keys.next().map(|key| screen.press(key))));
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| keys.next().map(|key| screen.press(key)))
+        });
     }
 }
 

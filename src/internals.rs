@@ -14,7 +14,13 @@ pub struct Logs(History);
 
 impl Logs {
     pub fn decode(bytes: &[u8]) -> Self {
-        Self(trail::load(&Inputs { sources: vec![Source::bytes("input", bytes)], ..Inputs::default() }, &Progress::default()))
+        Self(trail::load(
+            &Inputs {
+                sources: vec![Source::bytes("input", bytes)],
+                ..Inputs::default()
+            },
+            &Progress::default(),
+        ))
     }
 }
 
@@ -26,7 +32,11 @@ impl Rules {
     }
 
     pub fn scan(&self, logs: &Logs) -> Report {
-        diagnose::scan(&self.0, &World::new(&logs.0, &Snapshot::default()), &Filter::default())
+        diagnose::scan(
+            &self.0,
+            &World::new(&logs.0, &Snapshot::default()),
+            &Filter::default(),
+        )
     }
 }
 
@@ -72,5 +82,9 @@ pub fn decide_with(document: &str) -> Option<serde_json::Value> {
         "context": {"a": "1", "b": ["2026-03-09", "10.0.0.1", "arn:aws:s3:::b"]},
         "identity_policies": [document], "resource_policy": document, "boundary": document, "scps": [[document]],
     });
-    Some(crate::Simulation::from_json(&request.to_string()).ok()?.to_json())
+    Some(
+        crate::Simulation::from_json(&request.to_string())
+            .ok()?
+            .to_json(),
+    )
 }

@@ -30,7 +30,7 @@ mod tui;
 
 pub use cli::{Diagnoser, run};
 pub use model::{
-    Alternative, Confidence, Coverage, Evidence, Facts, Finding, Fix, FixKind, Report, Severity, Skipped, Status, StepResult,
-    Suppressed, Time, TraceStep, Unexplained,
+    Alternative, Confidence, Coverage, Evidence, Facts, Finding, Fix, FixKind, Report, Severity,
+    Skipped, Status, StepResult, Suppressed, Time, TraceStep, Unexplained,
 };
 pub use policy::{Decision, Simulation};

@@ -16,12 +16,22 @@ const CALLS: [(&str, &str, &str, &str); 10] = [
     ("ssm", "GetParameter", "name", "parameter/"),
     ("secretsmanager", "GetSecretValue", "secretId", "secret:"),
     ("ecr", "BatchGetImage", "repositoryName", "repository/"),
-    ("lambda", "GetFunction20150331v2", "functionName", "function:"),
+    (
+        "lambda",
+        "GetFunction20150331v2",
+        "functionName",
+        "function:",
+    ),
     ("ecs", "DescribeServices", "cluster", "cluster/"),
     ("eks", "DescribeCluster", "name", "cluster/"),
     ("logs", "CreateLogStream", "logGroupName", "log-group:"),
     ("ecs", "UpdateService", "service", "service/"),
-    ("states", "StartExecution", "stateMachineArn", "stateMachine:"),
+    (
+        "states",
+        "StartExecution",
+        "stateMachineArn",
+        "stateMachine:",
+    ),
 ];
 const REASONS: [&str; 4] = [
     " because no identity-based policy allows the action",
@@ -47,12 +57,21 @@ impl Chance {
 
     fn uuid(&mut self) -> String {
         let hex = format!("{:016x}{:016x}", self.next(), self.next());
-        format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+        format!(
+            "{}-{}-4{}-a{}-{}",
+            &hex[..8],
+            &hex[8..12],
+            &hex[13..16],
+            &hex[17..20],
+            &hex[20..]
+        )
     }
 
     fn letters(&mut self, count: usize, alphabet: usize) -> String {
         const ALL: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567abcdefghijklmnopqrstuvwxyz0189+/";
-        (0..count).map(|_| char::from(ALL[self.below(alphabet as u64) as usize])).collect()
+        (0..count)
+            .map(|_| char::from(ALL[self.below(alphabet as u64) as usize]))
+            .collect()
     }
 }
 
@@ -76,7 +95,10 @@ impl Shape {
         let mut chance = Chance(index);
         let account = 100_000_000_000 + index % ACCOUNTS * 11_111_111_111 % 899_999_999_999;
         let region = ["us-east-1", "eu-west-1"][(index / ACCOUNTS % 2) as usize];
-        let time = |record: u64| iamdx::Time(START + ((index * self.per_file + record) * 86_400 / 500_000) as i64).to_string();
+        let time = |record: u64| {
+            iamdx::Time(START + ((index * self.per_file + record) * 86_400 / 500_000) as i64)
+                .to_string()
+        };
         let mut json = String::from("{\"Records\":[");
         for record in 0..self.per_file {
             json.push_str(if record == 0 { "" } else { "," });
@@ -84,14 +106,26 @@ impl Shape {
         }
         let day = time(0)[..10].replace('-', "/");
         (
-            format!("AWSLogs/o-a1b2c3d4e5/{account}/CloudTrail/{region}/{day}/{account}_CloudTrail_{region}_{index:07}.json.gz"),
+            format!(
+                "AWSLogs/o-a1b2c3d4e5/{account}/CloudTrail/{region}/{day}/{account}_CloudTrail_{region}_{index:07}.json.gz"
+            ),
             json + "]}",
         )
     }
 
-    fn record(&self, chance: &mut Chance, (account, region): (u64, &str), time: &str, json: &mut String) {
+    fn record(
+        &self,
+        chance: &mut Chance,
+        (account, region): (u64, &str),
+        time: &str,
+        json: &mut String,
+    ) {
         let is_storm = self.has_storm && chance.below(3) == 0;
-        let (account, region) = if is_storm { (100_000_000_000, "us-east-1") } else { (account, region) };
+        let (account, region) = if is_storm {
+            (100_000_000_000, "us-east-1")
+        } else {
+            (account, region)
+        };
         let number = if is_storm { 0 } else { chance.below(ROLES) };
         // A role keeps its id, and a session its key, from record to record.
         let mut own = Chance(account * 1000 + number);
@@ -107,28 +141,47 @@ impl Shape {
         match if is_storm { 0 } else { chance.below(1000) } {
             0..15 => {
                 let (service, operation, _, kind) = CALLS[own.below(10) as usize];
-                let resource = if is_storm { 0 } else { chance.below(self.denied_resources) };
+                let resource = if is_storm {
+                    0
+                } else {
+                    chance.below(self.denied_resources)
+                };
                 let action = operation.trim_end_matches("20150331v2");
                 let words = format!(
                     "User: {caller} is not authorized to perform: {service}:{action} on resource: arn:aws:{service}:{region}:{account}:{kind}item-{resource}{}",
                     REASONS[own.below(4) as usize]
                 );
-                (call, error) = (Call::new(service, operation, "null".into()), Some(("AccessDenied", words)));
+                (call, error) = (
+                    Call::new(service, operation, "null".into()),
+                    Some(("AccessDenied", words)),
+                );
             }
             15..28 => {
                 (call, error) = (
-                    Call::new("s3", "GetBucketCors", format!(r#"{{"bucketName":"data-{number}"}}"#)),
-                    Some(("NoSuchCORSConfiguration", "The CORS configuration does not exist".into())),
+                    Call::new(
+                        "s3",
+                        "GetBucketCors",
+                        format!(r#"{{"bucketName":"data-{number}"}}"#),
+                    ),
+                    Some((
+                        "NoSuchCORSConfiguration",
+                        "The CORS configuration does not exist".into(),
+                    )),
                 )
             }
             28..37 => {
-                (call, error) =
-                    (Call::new("ssm", "DescribeParameters", "null".into()), Some(("ThrottlingException", "Rate exceeded".into())))
+                (call, error) = (
+                    Call::new("ssm", "DescribeParameters", "null".into()),
+                    Some(("ThrottlingException", "Rate exceeded".into())),
+                )
             }
             37..40 => {
                 (call, error) = (
                     Call::new("lambda", "UpdateFunctionCode20150331v2", "null".into()),
-                    Some(("ResourceConflictException", "An update is in progress.".into())),
+                    Some((
+                        "ResourceConflictException",
+                        "An update is in progress.".into(),
+                    )),
                 )
             }
             40..160 => {
@@ -136,43 +189,77 @@ impl Shape {
                 call = Call::new(
                     "sts",
                     "AssumeRole",
-                    format!(r#"{{"roleArn":"{target}","roleSessionName":"{session}","durationSeconds":3600}}"#),
+                    format!(
+                        r#"{{"roleArn":"{target}","roleSessionName":"{session}","durationSeconds":3600}}"#
+                    ),
                 );
                 let (key, token) = (chance.letters(16, 32), chance.letters(620, 64));
                 call.response = format!(
                     r#"{{"credentials":{{"accessKeyId":"ASIA{key}","sessionToken":"IQoJb3JpZ2luX2Vj{token}","expiration":"{time}"}}}}"#
                 );
-                resources = format!(r#""resources":[{{"accountId":"{account}","type":"AWS::IAM::Role","ARN":"{target}"}}],"#);
+                resources = format!(
+                    r#""resources":[{{"accountId":"{account}","type":"AWS::IAM::Role","ARN":"{target}"}}],"#
+                );
             }
             160..410 => {
                 let context = format!(
                     r#"{{"encryptionContext":{{"aws:s3:arn":"arn:aws:s3:::data-{number}"}},"encryptionAlgorithm":"SYMMETRIC_DEFAULT"}}"#
                 );
-                call = Call::new("kms", ["Decrypt", "GenerateDataKey"][chance.below(2) as usize], context);
+                call = Call::new(
+                    "kms",
+                    ["Decrypt", "GenerateDataKey"][chance.below(2) as usize],
+                    context,
+                );
                 let key = Chance(account + number % 8).uuid();
                 resources = format!(
                     r#""resources":[{{"accountId":"{account}","type":"AWS::KMS::Key","ARN":"arn:aws:kms:{region}:{account}:key/{key}"}}],"#
                 );
             }
             410..412 => {
-                let parameters =
-                    format!(r#"{{"roleName":"{role}","policyArn":"arn:aws:iam::{account}:policy/p-{}"}}"#, chance.below(9));
-                call = Call::new("iam", ["AttachRolePolicy", "DetachRolePolicy"][chance.below(2) as usize], parameters);
+                let parameters = format!(
+                    r#"{{"roleName":"{role}","policyArn":"arn:aws:iam::{account}:policy/p-{}"}}"#,
+                    chance.below(9)
+                );
+                call = Call::new(
+                    "iam",
+                    ["AttachRolePolicy", "DetachRolePolicy"][chance.below(2) as usize],
+                    parameters,
+                );
             }
             _ => {
                 let (service, operation, parameter, _) = CALLS[chance.below(10) as usize];
                 call = Call::new(
                     service,
                     operation,
-                    format!(r#"{{"{parameter}":"item-{}","maxResults":100,"include":["TAGS"]}}"#, chance.below(40)),
+                    format!(
+                        r#"{{"{parameter}":"item-{}","maxResults":100,"include":["TAGS"]}}"#,
+                        chance.below(40)
+                    ),
                 );
             }
         }
-        let Call { service, operation, parameters, response } = call;
-        let is_read =
-            matches!(service, "kms" | "sts") || ["Get", "Describe", "BatchGet"].iter().any(|verb| operation.starts_with(verb));
-        let error = error.map(|(code, words)| format!(r#""errorCode":"{code}","errorMessage":"{words}","#)).unwrap_or_default();
-        let (key, address) = (own.letters(16, 32), format!("10.{}.{}.{}", own.below(256), own.below(256), own.below(256)));
+        let Call {
+            service,
+            operation,
+            parameters,
+            response,
+        } = call;
+        let is_read = matches!(service, "kms" | "sts")
+            || ["Get", "Describe", "BatchGet"]
+                .iter()
+                .any(|verb| operation.starts_with(verb));
+        let error = error
+            .map(|(code, words)| format!(r#""errorCode":"{code}","errorMessage":"{words}","#))
+            .unwrap_or_default();
+        let (key, address) = (
+            own.letters(16, 32),
+            format!(
+                "10.{}.{}.{}",
+                own.below(256),
+                own.below(256),
+                own.below(256)
+            ),
+        );
         _ = write!(
             json,
             concat!(
@@ -219,6 +306,11 @@ struct Call {
 
 impl Call {
     fn new(service: &'static str, operation: &'static str, parameters: String) -> Self {
-        Self { service, operation, parameters, response: "null".into() }
+        Self {
+            service,
+            operation,
+            parameters,
+            response: "null".into(),
+        }
     }
 }

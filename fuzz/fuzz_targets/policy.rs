@@ -2,5 +2,8 @@
 
 libfuzzer_sys::fuzz_target!(|document: &str| {
     // The request is complete, so it is always decided.
-    assert!(iamdx::internals::decide_with(document).is_none_or(|answer| answer["decision"] != "unknown"));
+    assert!(
+        iamdx::internals::decide_with(document)
+            .is_none_or(|answer| answer["decision"] != "unknown")
+    );
 });

@@ -45,7 +45,9 @@ pub(super) enum Command {
     )]
     Scan(Box<ScanArgs>),
     /// Triage the findings in a terminal
-    #[command(after_help = "Examples:\n  iamdx tui --demo\n  iamdx tui --live --since 30m --iam snapshot.json")]
+    #[command(
+        after_help = "Examples:\n  iamdx tui --demo\n  iamdx tui --live --since 30m --iam snapshot.json"
+    )]
     Tui(Box<TuiArgs>),
     /// Decide a request against policies, offline
     #[command(
@@ -53,7 +55,9 @@ pub(super) enum Command {
     )]
     Simulate(SimulateArgs),
     /// Save IAM's state, keys, bucket policies and the organization's policies to a file
-    #[command(after_help = "Example:\n  iamdx snapshot --output snapshot.json --org-role OrganizationAccountAccessRole")]
+    #[command(
+        after_help = "Example:\n  iamdx snapshot --output snapshot.json --org-role OrganizationAccountAccessRole"
+    )]
     Snapshot(SnapshotArgs),
     /// Add logs to a Parquet store, which scans faster
     #[command(
@@ -130,7 +134,12 @@ pub(super) struct EvidenceArgs {
     #[arg(long, value_name = "DIR")]
     pub rules: Vec<PathBuf>,
     /// Only findings in this account, by id or configured name
-    #[arg(long, value_name = "ID", value_delimiter = ',', help_heading = "Filters")]
+    #[arg(
+        long,
+        value_name = "ID",
+        value_delimiter = ',',
+        help_heading = "Filters"
+    )]
     pub account: Vec<String>,
     /// Only findings in this region
     #[arg(long, value_delimiter = ',', help_heading = "Filters")]
@@ -139,7 +148,12 @@ pub(super) struct EvidenceArgs {
     #[arg(long, value_name = "NAME", help_heading = "Filters")]
     pub principal: Vec<String>,
     /// Only findings of this rule
-    #[arg(long, value_name = "ID", value_delimiter = ',', help_heading = "Filters")]
+    #[arg(
+        long,
+        value_name = "ID",
+        value_delimiter = ',',
+        help_heading = "Filters"
+    )]
     pub rule: Vec<String>,
     #[command(flatten)]
     pub span: SpanArgs,
@@ -162,12 +176,19 @@ pub(super) struct SpanArgs {
     #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = account_id, help_heading = "What to read from S3, a store or a table")]
     pub source_account: Vec<String>,
     /// Read only this region's logs; IAM logs to us-east-1
-    #[arg(long, value_name = "REGION", value_delimiter = ',', help_heading = "What to read from S3, a store or a table")]
+    #[arg(
+        long,
+        value_name = "REGION",
+        value_delimiter = ',',
+        help_heading = "What to read from S3, a store or a table"
+    )]
     pub source_region: Vec<String>,
 }
 
 fn account_id(text: &str) -> Result<String, &'static str> {
-    crate::model::is_account_id(text).then(|| text.to_owned()).ok_or("an account id has twelve digits")
+    crate::model::is_account_id(text)
+        .then(|| text.to_owned())
+        .ok_or("an account id has twelve digits")
 }
 
 #[derive(Args)]

@@ -29,7 +29,10 @@ struct Entry {
 
 impl Baseline {
     pub fn empty() -> Self {
-        Self { version: VERSION, findings: Vec::new() }
+        Self {
+            version: VERSION,
+            findings: Vec::new(),
+        }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -42,7 +45,12 @@ impl Baseline {
             );
             Ok(serde_json::from_value(json)?)
         };
-        read().with_context(|| format!("cannot read the baseline {} (--write-baseline makes one)", path.display()))
+        read().with_context(|| {
+            format!(
+                "cannot read the baseline {} (--write-baseline makes one)",
+                path.display()
+            )
+        })
     }
 
     pub fn add<'f>(&mut self, findings: impl IntoIterator<Item = &'f Finding>) {
@@ -52,23 +60,49 @@ impl Baseline {
             summary: finding.summary.clone(),
         };
         self.findings.extend(findings.into_iter().map(entry));
-        self.findings.sort_by(|one, other| (&one.rule, &one.fingerprint).cmp(&(&other.rule, &other.fingerprint)));
-        self.findings.dedup_by(|one, other| one.fingerprint == other.fingerprint);
+        self.findings.sort_by(|one, other| {
+            (&one.rule, &one.fingerprint).cmp(&(&other.rule, &other.fingerprint))
+        });
+        self.findings
+            .dedup_by(|one, other| one.fingerprint == other.fingerprint);
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        write_file(path, (serde_json::to_string_pretty(self)? + "\n").as_bytes(), Readers::Usual)
+        write_file(
+            path,
+            (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
+            Readers::Usual,
+        )
     }
 
     pub fn apply(&self, report: &mut Report) {
-        let found: HashSet<_> = report.findings.iter().map(|finding| &finding.fingerprint).collect();
-        let stale = self.findings.iter().filter(|entry| !found.contains(&entry.fingerprint));
-        report.suppressed.stale_baseline = stale
-            .map(|entry| printable(&format!("{} {}: {}", entry.fingerprint, entry.rule, entry.summary)).into_owned())
+        let found: HashSet<_> = report
+            .findings
+            .iter()
+            .map(|finding| &finding.fingerprint)
             .collect();
-        let known: HashSet<_> = self.findings.iter().map(|entry| &entry.fingerprint).collect();
+        let stale = self
+            .findings
+            .iter()
+            .filter(|entry| !found.contains(&entry.fingerprint));
+        report.suppressed.stale_baseline = stale
+            .map(|entry| {
+                printable(&format!(
+                    "{} {}: {}",
+                    entry.fingerprint, entry.rule, entry.summary
+                ))
+                .into_owned()
+            })
+            .collect();
+        let known: HashSet<_> = self
+            .findings
+            .iter()
+            .map(|entry| &entry.fingerprint)
+            .collect();
         let before = report.findings.len();
-        report.findings.retain(|finding| !known.contains(&finding.fingerprint));
+        report
+            .findings
+            .retain(|finding| !known.contains(&finding.fingerprint));
         report.suppressed.by_baseline = (before - report.findings.len()) as u64;
     }
 }

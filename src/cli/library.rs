@@ -11,7 +11,9 @@ pub struct Diagnoser {
 
 impl Default for Diagnoser {
     fn default() -> Self {
-        Self { rules: RuleSet::built_in() }
+        Self {
+            rules: RuleSet::built_in(),
+        }
     }
 }
 
@@ -19,6 +21,11 @@ impl Diagnoser {
     /// What `iamdx explain` reports on this text, without logs or IAM's state.
     pub fn explain(&self, text: &str) -> Report {
         let (history, snapshot) = Default::default();
-        report_on(&self.rules, &World::new(&history, &snapshot), &crate::paste::parse(text), &Filter::default())
+        report_on(
+            &self.rules,
+            &World::new(&history, &snapshot),
+            &crate::paste::parse(text),
+            &Filter::default(),
+        )
     }
 }

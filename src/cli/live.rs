@@ -28,21 +28,46 @@ pub(super) fn explain_own_failure(error: &RemoteError) {
     if !report.findings.is_empty() {
         output::tell(
             "",
-            &format!("\n{}", report::render(&report, Format::Text, Layout { width: output::width(), full: true }).trim_end()),
+            &format!(
+                "\n{}",
+                report::render(
+                    &report,
+                    Format::Text,
+                    Layout {
+                        width: output::width(),
+                        full: true
+                    }
+                )
+                .trim_end()
+            ),
         );
     }
 }
 
 pub(super) fn snapshot(args: &SnapshotArgs) -> Result<Exit> {
     output::check_writable(&args.output)?;
-    let snapshot = output::with_progress(|progress| LazyAws::new(&args.aws).get(progress).map(|aws| aws.snapshot(progress)))?;
-    output::write_file(&args.output, (serde_json::to_string_pretty(&snapshot)? + "\n").as_bytes(), Readers::Owner)?;
-    snapshot
-        .gaps
-        .iter()
-        .for_each(|gap| output::tell("warning", &format!("{} in {} counts as unknown: {}", gap.call, gap.account, gap.reason)));
-    let total =
-        |count: fn(&crate::snapshot::Account) -> usize, noun| counted(snapshot.accounts.values().map(count).sum::<usize>(), noun);
+    let snapshot = output::with_progress(|progress| {
+        LazyAws::new(&args.aws)
+            .get(progress)
+            .map(|aws| aws.snapshot(progress))
+    })?;
+    output::write_file(
+        &args.output,
+        (serde_json::to_string_pretty(&snapshot)? + "\n").as_bytes(),
+        Readers::Owner,
+    )?;
+    snapshot.gaps.iter().for_each(|gap| {
+        output::tell(
+            "warning",
+            &format!(
+                "{} in {} counts as unknown: {}",
+                gap.call, gap.account, gap.reason
+            ),
+        )
+    });
+    let total = |count: fn(&crate::snapshot::Account) -> usize, noun| {
+        counted(snapshot.accounts.values().map(count).sum::<usize>(), noun)
+    };
     let held = [
         total(|own| own.roles.len(), "role"),
         total(|own| own.users.len(), "user"),
@@ -51,9 +76,18 @@ pub(super) fn snapshot(args: &SnapshotArgs) -> Result<Exit> {
     ];
     output::tell(
         "",
-        &format!("Wrote {}: {} in {}.", args.output.display(), held.join(", "), counted(snapshot.accounts.len(), "account")),
+        &format!(
+            "Wrote {}: {} in {}.",
+            args.output.display(),
+            held.join(", "),
+            counted(snapshot.accounts.len(), "account")
+        ),
     );
-    Ok(if snapshot.gaps.is_empty() { Exit::Clean } else { Exit::Partial })
+    Ok(if snapshot.gaps.is_empty() {
+        Exit::Clean
+    } else {
+        Exit::Partial
+    })
 }
 
 fn period(span: &SpanArgs, inputs: &mut Inputs) -> (Time, Time) {
@@ -66,12 +100,29 @@ fn period(span: &SpanArgs, inputs: &mut Inputs) -> (Time, Time) {
     (from, Time(until.0 + lookback).min(now).max(from))
 }
 
-pub(super) fn add_event_history(aws: &Aws, span: &SpanArgs, progress: &Progress, inputs: &mut Inputs) -> Result<()> {
-    let regions: BTreeSet<_> = aws.regions().iter().map(String::as_str).chain([aws.iam_region()]).collect();
-    let searches: Vec<_> =
-        regions.iter().map(|&region| Search { region: region.into(), attribute: None, most_pages: usize::MAX }).collect();
+pub(super) fn add_event_history(
+    aws: &Aws,
+    span: &SpanArgs,
+    progress: &Progress,
+    inputs: &mut Inputs,
+) -> Result<()> {
+    let regions: BTreeSet<_> = aws
+        .regions()
+        .iter()
+        .map(String::as_str)
+        .chain([aws.iam_region()])
+        .collect();
+    let searches: Vec<_> = regions
+        .iter()
+        .map(|&region| Search {
+            region: region.into(),
+            attribute: None,
+            most_pages: usize::MAX,
+        })
+        .collect();
     let period = period(span, inputs);
-    aws.look_up(&searches, period, progress, inputs).context("cannot read the event history")?;
+    aws.look_up(&searches, period, progress, inputs)
+        .context("cannot read the event history")?;
     inputs.skipped.extend(aws.unreachable.iter().cloned());
     inputs.has_iam_region = true;
     inputs.notes.push(format!(
@@ -95,16 +146,29 @@ pub(super) fn gather_for(
 ) -> History {
     inputs.skipped.extend(aws.unreachable.iter().cloned());
     decode_messages(aws, paste, inputs);
-    let errors = if paste.errors.is_empty() { paste.whole.as_slice() } else { &paste.errors };
-    let wanted = |history: &History, snapshot: &Snapshot| wanted_evidence(rules, &World::new(history, snapshot), errors);
+    let errors = if paste.errors.is_empty() {
+        paste.whole.as_slice()
+    } else {
+        &paste.errors
+    };
+    let wanted = |history: &History, snapshot: &Snapshot| {
+        wanted_evidence(rules, &World::new(history, snapshot), errors)
+    };
     let first = wanted(&History::default(), snapshot);
     note_callers(aws, &first, inputs);
     if first.len() > MOST_ERRORS_LOOKED_UP {
-        inputs.notes.push(format!("Records were sought only for the first {MOST_ERRORS_LOOKED_UP} errors."));
+        inputs.notes.push(format!(
+            "Records were sought only for the first {MOST_ERRORS_LOOKED_UP} errors."
+        ));
     }
     let period = period(span, inputs);
     // A refusal is listed among the skipped inputs, and the entities may still settle the matter.
-    _ = aws.look_up(&searches(aws, &first[..first.len().min(MOST_ERRORS_LOOKED_UP)]), period, progress, inputs);
+    _ = aws.look_up(
+        &searches(aws, &first[..first.len().min(MOST_ERRORS_LOOKED_UP)]),
+        period,
+        progress,
+        inputs,
+    );
     inputs.has_iam_region = true;
     let mut history = trail::load(inputs, progress);
 
@@ -114,11 +178,14 @@ pub(super) fn gather_for(
     for gap in fetched.gaps.drain(..) {
         // Few callers may read the organization's policies, and the trace lists them as not seen.
         match gap.call.starts_with("organizations:") {
-            true => history
-                .coverage
-                .notes
-                .push(format!("The policies above account {} could not be read ({}).", gap.account, gap.call)),
-            false => history.coverage.skipped.push(Skipped::new(&format!("{} in {}", gap.call, gap.account), gap.reason)),
+            true => history.coverage.notes.push(format!(
+                "The policies above account {} could not be read ({}).",
+                gap.account, gap.call
+            )),
+            false => history.coverage.skipped.push(Skipped::new(
+                &format!("{} in {}", gap.call, gap.account),
+                gap.reason,
+            )),
         }
     }
     snapshot.merge(fetched);
@@ -132,52 +199,101 @@ pub(super) fn gather_for(
 
 fn decode_messages(aws: &Aws, paste: &mut Paste, inputs: &mut Inputs) {
     for error in paste.errors.iter_mut().take(MOST_ERRORS_LOOKED_UP) {
-        let Some(encoded) = message::encoded_message(&error.symptom.text) else { continue };
-        match aws.decode(encoded).map(|document| message::from_decoded(&document)) {
-            Ok(decoded) => decoded.into_iter().for_each(|decoded| error.symptom.absorb(decoded)),
-            Err(cause) => inputs.skipped.push(Skipped::new("the encoded authorization message", cause)),
+        let Some(encoded) = message::encoded_message(&error.symptom.text) else {
+            continue;
+        };
+        match aws
+            .decode(encoded)
+            .map(|document| message::from_decoded(&document))
+        {
+            Ok(decoded) => decoded
+                .into_iter()
+                .for_each(|decoded| error.symptom.absorb(decoded)),
+            Err(cause) => inputs
+                .skipped
+                .push(Skipped::new("the encoded authorization message", cause)),
         }
     }
 }
 
 fn note_callers(aws: &Aws, wanted: &[Wanted], inputs: &mut Inputs) {
     let callers: Vec<_> = aws.callers().map(|(_, arn)| arn).collect();
-    inputs.notes.push(format!("Asked AWS as {}.", callers.join(", ")));
-    let accounts: BTreeSet<_> =
-        wanted.iter().filter_map(|wanted| wanted.account.as_deref()).filter(|account| is_account_id(account)).collect();
-    for account in accounts.into_iter().filter(|account| aws.callers().all(|(own, _)| own != *account)) {
-        let own = aws.callers().map(|(own, _)| own).collect::<Vec<_>>().join(", ");
+    inputs
+        .notes
+        .push(format!("Asked AWS as {}.", callers.join(", ")));
+    let accounts: BTreeSet<_> = wanted
+        .iter()
+        .filter_map(|wanted| wanted.account.as_deref())
+        .filter(|account| is_account_id(account))
+        .collect();
+    for account in accounts
+        .into_iter()
+        .filter(|account| aws.callers().all(|(own, _)| own != *account))
+    {
+        let own = aws
+            .callers()
+            .map(|(own, _)| own)
+            .collect::<Vec<_>>()
+            .join(", ");
         inputs.notes.push(format!("The error is from account {account}, but these credentials are for {own}, so its state was not seen. Use --profile or --assume-role."));
     }
 }
 
 fn searches(aws: &Aws, wanted: &[Wanted]) -> Vec<Search> {
-    let search = |region: &str, attribute, most_pages| Search { region: region.into(), attribute, most_pages };
+    let search = |region: &str, attribute, most_pages| Search {
+        region: region.into(),
+        attribute,
+        most_pages,
+    };
     let mut searches = BTreeSet::new();
     for wanted in wanted {
-        let regions = wanted.region.as_ref().map_or(aws.regions(), std::slice::from_ref).iter().map(String::as_str);
+        let regions = wanted
+            .region
+            .as_ref()
+            .map_or(aws.regions(), std::slice::from_ref)
+            .iter()
+            .map(String::as_str);
         let attribute = wanted.operation.clone().map(Attribute::Operation);
         // Lambda and CloudFront log their operations with a version after the name.
         let attribute = wanted
             .service
             .as_ref()
-            .filter(|service| matches!(service.as_str(), "lambda" | "cloudfront") || attribute.is_none())
+            .filter(|service| {
+                matches!(service.as_str(), "lambda" | "cloudfront") || attribute.is_none()
+            })
             .map(|service| Attribute::Service(format!("{service}.amazonaws.com")))
             .or(attribute);
-        let is_global = matches!(wanted.service.as_deref(), Some("iam" | "sts" | "cloudfront" | "organizations" | "route53"));
-        searches.extend(
-            regions.chain(is_global.then(|| aws.iam_region())).map(|region| search(region, attribute.clone(), PAGES_PER_SEARCH)),
+        let is_global = matches!(
+            wanted.service.as_deref(),
+            Some("iam" | "sts" | "cloudfront" | "organizations" | "route53")
         );
-        searches.insert(search(aws.iam_region(), Some(Attribute::Service("iam.amazonaws.com".into())), PAGES_PER_SEARCH));
-        let names =
-            [&wanted.caller, &wanted.role, &wanted.profile].into_iter().flatten().map(|name| Arn::name_of(name).to_owned());
-        searches.extend(names.map(|name| search(aws.iam_region(), Some(Attribute::Resource(name)), 2)));
+        searches.extend(
+            regions
+                .chain(is_global.then(|| aws.iam_region()))
+                .map(|region| search(region, attribute.clone(), PAGES_PER_SEARCH)),
+        );
+        searches.insert(search(
+            aws.iam_region(),
+            Some(Attribute::Service("iam.amazonaws.com".into())),
+            PAGES_PER_SEARCH,
+        ));
+        let names = [&wanted.caller, &wanted.role, &wanted.profile]
+            .into_iter()
+            .flatten()
+            .map(|name| Arn::name_of(name).to_owned());
+        searches
+            .extend(names.map(|name| search(aws.iam_region(), Some(Attribute::Resource(name)), 2)));
     }
     searches.into_iter().collect()
 }
 
 fn entities(wanted: &[Wanted]) -> Entities {
-    let all = |field: fn(&Wanted) -> &Option<String>| wanted.iter().filter_map(|wanted| field(wanted).clone()).collect();
+    let all = |field: fn(&Wanted) -> &Option<String>| {
+        wanted
+            .iter()
+            .filter_map(|wanted| field(wanted).clone())
+            .collect()
+    };
     Entities {
         callers: all(|wanted| &wanted.caller),
         roles: all(|wanted| &wanted.role),
@@ -185,8 +301,9 @@ fn entities(wanted: &[Wanted]) -> Entities {
         keys: all(|wanted| &wanted.key),
         buckets: all(|wanted| &wanted.bucket),
         regions: all(|wanted| &wanted.region),
-        providers: wanted
-            .iter()
-            .any(|wanted| wanted.oidc_url.is_some() || wanted.operation.as_deref() == Some("CreateOpenIDConnectProvider")),
+        providers: wanted.iter().any(|wanted| {
+            wanted.oidc_url.is_some()
+                || wanted.operation.as_deref() == Some("CreateOpenIDConnectProvider")
+        }),
     }
 }

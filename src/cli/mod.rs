@@ -39,11 +39,18 @@ enum Exit {
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
     let exit = dispatch(Cli::parse()).unwrap_or_else(|error| {
-        let lines: Vec<_> = format!("{error:#}").lines().map(|line| printable(line).into_owned()).collect();
+        let lines: Vec<_> = format!("{error:#}")
+            .lines()
+            .map(|line| printable(line).into_owned())
+            .collect();
         output::tell("error", &lines.join("\n"));
         let remote = error.downcast_ref::<RemoteError>();
         remote.into_iter().for_each(live::explain_own_failure);
-        if remote.is_some_and(RemoteError::is_interruption) { Exit::Interrupted } else { Exit::Unusable }
+        if remote.is_some_and(RemoteError::is_interruption) {
+            Exit::Interrupted
+        } else {
+            Exit::Unusable
+        }
     });
     ExitCode::from(exit as u8)
 }
@@ -64,9 +71,15 @@ fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
             clap_complete::generate(shell, &mut Cli::command(), "iamdx", &mut script);
             output::print(&script).map(|()| Exit::Clean)
         }
-        Command::Man { folder: Some(folder) } => {
-            let written = std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
-            anyhow::Context::with_context(written, || format!("cannot write to {}", folder.display())).map(|()| Exit::Clean)
+        Command::Man {
+            folder: Some(folder),
+        } => {
+            let written = std::fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
+            anyhow::Context::with_context(written, || {
+                format!("cannot write to {}", folder.display())
+            })
+            .map(|()| Exit::Clean)
         }
         Command::Man { folder: None } => {
             let mut page = Vec::new();

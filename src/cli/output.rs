@@ -18,30 +18,52 @@ pub(super) fn choose_colour(choice: clap::ColorChoice) {
 }
 
 pub(super) fn width() -> usize {
-    let from_terminal = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
-    from_terminal.or_else(|| std::env::var("COLUMNS").ok()?.parse().ok()).unwrap_or(100).clamp(40, 120)
+    let from_terminal =
+        terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+    from_terminal
+        .or_else(|| std::env::var("COLUMNS").ok()?.parse().ok())
+        .unwrap_or(100)
+        .clamp(40, 120)
 }
 
 /// A reader that has had enough, such as `head`, is no error.
 pub(super) fn unless_closed(result: io::Result<()>) -> Result<()> {
     result
-        .or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+        .or_else(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })
         .context("cannot write to standard output")
 }
 
 pub(super) fn print(bytes: &[u8]) -> Result<()> {
-    unless_closed(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()))
+    unless_closed(
+        io::stdout()
+            .write_all(bytes)
+            .and_then(|()| io::stdout().flush()),
+    )
 }
 
 /// Keeps the colours only where they are wanted.
 pub(super) fn print_styled(text: &str) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
-    unless_closed(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
+    unless_closed(
+        stdout
+            .write_all(text.as_bytes())
+            .and_then(|()| stdout.flush()),
+    )
 }
 
 /// Writes to standard error. If even that fails, there is nobody left to tell.
 pub(super) fn tell(label: &str, text: &str) {
-    let style = if label == "error" { anstyle::AnsiColor::Red.on_default().bold() } else { anstyle::Style::new().bold() };
+    let style = if label == "error" {
+        anstyle::AnsiColor::Red.on_default().bold()
+    } else {
+        anstyle::Style::new().bold()
+    };
     _ = if label.is_empty() {
         writeln!(anstream::stderr(), "{text}")
     } else {
@@ -56,7 +78,9 @@ pub(super) enum Readers {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// Finds a wrong path before the work rather than after it.
@@ -67,20 +91,35 @@ pub(super) fn check_writable(path: &Path) -> Result<()> {
         path.display(),
         folder_of(path).display()
     );
-    anyhow::ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
+    anyhow::ensure!(
+        !path.is_dir(),
+        "cannot write {}: it is a folder",
+        path.display()
+    );
     Ok(())
 }
 
 pub(super) fn write_file(path: &Path, bytes: &[u8], readers: Readers) -> Result<()> {
     let write = || {
         // A device or pipe cannot be replaced, only written to.
-        if path.exists() && !path.is_file() || path.starts_with("/dev") && !path.starts_with("/dev/shm") {
-            return std::fs::OpenOptions::new().append(true).open(path)?.write_all(bytes);
+        if path.exists() && !path.is_file()
+            || path.starts_with("/dev") && !path.starts_with("/dev/shm")
+        {
+            return std::fs::OpenOptions::new()
+                .append(true)
+                .open(path)?
+                .write_all(bytes);
         }
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if readers == Readers::Owner { 0o600 } else { 0o666 }));
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(
+            if readers == Readers::Owner {
+                0o600
+            } else {
+                0o666
+            },
+        ));
         #[cfg(not(unix))]
         let _ = readers;
         let mut draft = builder.prefix(".iamdx-").tempfile_in(folder_of(&path))?;
@@ -100,10 +139,11 @@ pub(super) fn with_progress<T>(work: impl FnOnce(&Progress) -> T) -> T {
     std::thread::scope(|scope| {
         let progress = &progress;
         scope.spawn(move || {
-            let style =
-                indicatif::ProgressStyle::with_template("{spinner} {bar:24} {wide_msg}").expect("a literal template is valid");
+            let style = indicatif::ProgressStyle::with_template("{spinner} {bar:24} {wide_msg}")
+                .expect("a literal template is valid");
             let bar = indicatif::ProgressBar::new(1000).with_style(style);
-            while running.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+            while running.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout)
+            {
                 bar.set_position((progress.fraction() * 1000.0) as u64);
                 bar.set_message(progress.describe());
             }

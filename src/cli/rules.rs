@@ -19,23 +19,52 @@ pub(super) fn run(args: &RulesArgs, config: &Config) -> Result<Exit> {
     let mut exit = Exit::Clean;
     let text = match &args.action {
         RulesAction::List => {
-            let width = rules.all().iter().map(|rule| rule.id.len()).max().unwrap_or(0);
-            rules.all().iter().map(|rule| format!("{:width$}  {}\n", rule.id, rule.title)).collect()
+            let width = rules
+                .all()
+                .iter()
+                .map(|rule| rule.id.len())
+                .max()
+                .unwrap_or(0);
+            rules
+                .all()
+                .iter()
+                .map(|rule| format!("{:width$}  {}\n", rule.id, rule.title))
+                .collect()
         }
-        RulesAction::Show { id: Some(id) } => rule_page(&rules, read, rules.require(id).map_err(anyhow::Error::msg)?),
+        RulesAction::Show { id: Some(id) } => {
+            rule_page(&rules, read, rules.require(id).map_err(anyhow::Error::msg)?)
+        }
         RulesAction::Show { id: None } => rule_reference(&rules, read),
         RulesAction::Test => {
             let faults = test_rules(&rules, read);
-            exit = if faults.is_empty() { Exit::Clean } else { Exit::Found };
-            let examples: usize = rules.all().iter().map(|rule| rule.examples.wins.len() + rule.examples.near_misses.len()).sum();
+            exit = if faults.is_empty() {
+                Exit::Clean
+            } else {
+                Exit::Found
+            };
+            let examples: usize = rules
+                .all()
+                .iter()
+                .map(|rule| rule.examples.wins.len() + rule.examples.near_misses.len())
+                .sum();
             let tally = format!(
                 "{}, {}, {}",
                 counted(rules.all().len(), "rule"),
                 counted(examples, "example"),
                 counted(faults.len(), "fault")
             );
-            faults.iter().chain([&tally]).map(|line| format!("{line}\n")).collect()
+            faults
+                .iter()
+                .chain([&tally])
+                .map(|line| format!("{line}\n"))
+                .collect()
         }
     };
-    output::print(text.lines().map(|line| format!("{}\n", printable(line))).collect::<String>().as_bytes()).map(|()| exit)
+    output::print(
+        text.lines()
+            .map(|line| format!("{}\n", printable(line)))
+            .collect::<String>()
+            .as_bytes(),
+    )
+    .map(|()| exit)
 }

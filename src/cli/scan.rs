@@ -27,8 +27,14 @@ impl Loaded {
     pub fn scan(&self, rules: &RuleSet, filter: &Filter) -> Report {
         let mut report = diagnose::scan(rules, &World::new(&self.history, &self.snapshot), filter);
         for finding in &mut report.findings {
-            let source = finding.occurrences.first().and_then(|first| self.sources.get(first.source as usize));
-            finding.input = finding.input.take().or(source.map(|source| source.name.clone()));
+            let source = finding
+                .occurrences
+                .first()
+                .and_then(|first| self.sources.get(first.source as usize));
+            finding.input = finding
+                .input
+                .take()
+                .or(source.map(|source| source.name.clone()));
         }
         report
     }
@@ -43,9 +49,13 @@ pub(super) fn run(args: &ScanArgs, config: &Config) -> Result<Exit> {
     let filter = args.inputs.evidence.filter(config, &rules)?;
     args.inputs.check(config)?;
     let (report, loaded) = output::with_progress(|progress| {
-        load(&args.inputs, config, false, progress).map(|loaded| (loaded.scan(&rules, &filter), loaded))
+        load(&args.inputs, config, false, progress)
+            .map(|loaded| (loaded.scan(&rules, &filter), loaded))
     })?;
-    loaded.remarks.iter().for_each(|remark| output::tell("note", remark));
+    loaded
+        .remarks
+        .iter()
+        .for_each(|remark| output::tell("note", remark));
     // The process is about to end, and freeing a large history piece by piece only delays that.
     std::mem::forget((loaded, rules));
     publisher.publish(report)
@@ -67,7 +77,12 @@ impl InputArgs {
 }
 
 /// With `to_reread`, pipes are copied so that their records can be looked at again.
-pub(super) fn load(args: &InputArgs, config: &Config, to_reread: bool, progress: &Progress) -> Result<Loaded> {
+pub(super) fn load(
+    args: &InputArgs,
+    config: &Config,
+    to_reread: bool,
+    progress: &Progress,
+) -> Result<Loaded> {
     let (evidence, aws) = (&args.evidence, LazyAws::new(&args.evidence.aws));
     let scope = evidence.span.scope()?;
     let mut inputs = gather::sources(&args.sources, &scope, &aws, progress)?;
@@ -75,17 +90,27 @@ pub(super) fn load(args: &InputArgs, config: &Config, to_reread: bool, progress:
         inputs.sources = inputs
             .sources
             .iter()
-            .map(|source| source.rereadable().with_context(|| format!("cannot read {}", source.name)))
+            .map(|source| {
+                source
+                    .rereadable()
+                    .with_context(|| format!("cannot read {}", source.name))
+            })
             .collect::<Result<_>>()?;
     }
     let mut snapshot = gather::iam_state(evidence.iam_files(config), &mut inputs);
     let mut remarks = Vec::new();
     if args.demo {
-        inputs.sources.push(Source::bytes("demo/trail.jsonl", &include_bytes!("../../testdata/demo/trail.jsonl.gz")[..]));
+        inputs.sources.push(Source::bytes(
+            "demo/trail.jsonl",
+            &include_bytes!("../../testdata/demo/trail.jsonl.gz")[..],
+        ));
         snapshot.merge(
-            snapshot::read("demo/snapshot.json", &include_bytes!("../../testdata/demo/snapshot.json")[..])
-                .map_err(anyhow::Error::msg)?
-                .snapshot,
+            snapshot::read(
+                "demo/snapshot.json",
+                &include_bytes!("../../testdata/demo/snapshot.json")[..],
+            )
+            .map_err(anyhow::Error::msg)?
+            .snapshot,
         );
     }
     if evidence.live {
@@ -111,13 +136,25 @@ pub(super) fn load(args: &InputArgs, config: &Config, to_reread: bool, progress:
         if snapshot.is_empty() && (args.has_logs() || !history.coverage.skipped.is_empty()) {
             return Err(gather::nothing_read(&history.coverage));
         } else if args.has_logs() && history.coverage.skipped.is_empty() {
-            history.coverage.skipped.push(Skipped::new("the logs", "they hold no CloudTrail records"));
+            history
+                .coverage
+                .skipped
+                .push(Skipped::new("the logs", "they hold no CloudTrail records"));
         }
     }
-    Ok(Loaded { sources: inputs.sources, history, snapshot, remarks })
+    Ok(Loaded {
+        sources: inputs.sources,
+        history,
+        snapshot,
+        remarks,
+    })
 }
 
-fn engine<'a>(args: &InputArgs, aws: &'a LazyAws<'_>, progress: &Progress) -> Result<Box<dyn Engine + 'a>> {
+fn engine<'a>(
+    args: &InputArgs,
+    aws: &'a LazyAws<'_>,
+    progress: &Progress,
+) -> Result<Box<dyn Engine + 'a>> {
     let sql = &args.sql;
     let Some(url) = &sql.trino else {
         return Ok(Box::new(Athena {
@@ -131,7 +168,11 @@ fn engine<'a>(args: &InputArgs, aws: &'a LazyAws<'_>, progress: &Progress) -> Re
         .as_ref()
         .map(|path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display())))
         .transpose()?;
-    Ok(Box::new(Trino::new(url, &sql.trino_user, certificates.as_deref())?))
+    Ok(Box::new(Trino::new(
+        url,
+        &sql.trino_user,
+        certificates.as_deref(),
+    )?))
 }
 
 /// The query, and whether the table is partitioned by date.
@@ -143,13 +184,19 @@ fn plan<'e>(
     progress: &Progress,
 ) -> Result<(String, bool)> {
     Ok(match args.sql.partitions {
-        Some(partitions) => (remote::query_for(table, partitions, scope)?, partitions != Partitions::None),
+        Some(partitions) => (
+            remote::query_for(table, partitions, scope)?,
+            partitions != Partitions::None,
+        ),
         None => engine()?.plan(table, scope, progress)?,
     })
 }
 
 fn print_sql(args: &InputArgs) -> Result<Exit> {
-    let (table, scope) = (args.sql.table.as_deref().unwrap_or_default(), args.evidence.span.scope()?);
+    let (table, scope) = (
+        args.sql.table.as_deref().unwrap_or_default(),
+        args.evidence.span.scope()?,
+    );
     let (aws, progress) = (LazyAws::new(&args.evidence.aws), Progress::default());
     let mut connection = None;
     let query = plan(args, table, &scope, || Ok(&**connection.insert(engine(args, &aws, &progress)?)), &progress)

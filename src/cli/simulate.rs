@@ -23,47 +23,91 @@ pub(super) fn run(args: &SimulateArgs) -> Result<Exit> {
     let (Some(principal), Some(action)) = (&args.principal, &args.action) else {
         return batch(args.batch.as_deref().unwrap_or(Path::new("-")));
     };
-    ensure!(action.contains(':') && !action.contains('*'), "--action takes one action, such as s3:GetObject");
+    ensure!(
+        action.contains(':') && !action.contains('*'),
+        "--action takes one action, such as s3:GetObject"
+    );
     ensure!(
         principal.starts_with("arn:") || principal.contains('.') || principal == "anonymous",
         "--principal takes an ARN, a service principal or anonymous"
     );
     let mut inputs = Inputs::default();
     let snapshot = gather::iam_state(&args.iam, &mut inputs);
-    let faults: Vec<_> = inputs.skipped.iter().map(|skipped| format!("{}: {}", skipped.path, skipped.reason)).collect();
-    ensure!(!snapshot.is_empty() || faults.is_empty(), "{}", faults.join("\n"));
-    faults.iter().for_each(|fault| output::tell("warning", fault));
-    if let Some(caller) = Arn::parse(principal).filter(|caller| caller.is_role() || caller.kind() == "user") {
-        let is_known = snapshot
-            .accounts
-            .get(caller.account)
-            .is_some_and(|own| named(if caller.is_role() { &own.roles } else { &own.users }, caller.name()).is_some());
-        ensure!(is_known, "the IAM files do not hold {principal}; check its account and name");
+    let faults: Vec<_> = inputs
+        .skipped
+        .iter()
+        .map(|skipped| format!("{}: {}", skipped.path, skipped.reason))
+        .collect();
+    ensure!(
+        !snapshot.is_empty() || faults.is_empty(),
+        "{}",
+        faults.join("\n")
+    );
+    faults
+        .iter()
+        .for_each(|fault| output::tell("warning", fault));
+    if let Some(caller) =
+        Arn::parse(principal).filter(|caller| caller.is_role() || caller.kind() == "user")
+    {
+        let is_known = snapshot.accounts.get(caller.account).is_some_and(|own| {
+            named(
+                if caller.is_role() {
+                    &own.roles
+                } else {
+                    &own.users
+                },
+                caller.name(),
+            )
+            .is_some()
+        });
+        ensure!(
+            is_known,
+            "the IAM files do not hold {principal}; check its account and name"
+        );
     }
 
     let mut request = Request::new(principal, action, args.resource.as_deref());
     let mut context: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for pair in &args.context {
-        let Some((key, value)) = pair.split_once('=') else { bail!("--context takes KEY=VALUE, not {pair:?}") };
-        context.entry(key).or_default().extend(Some(value).filter(|value| !value.is_empty()));
+        let Some((key, value)) = pair.split_once('=') else {
+            bail!("--context takes KEY=VALUE, not {pair:?}")
+        };
+        context
+            .entry(key)
+            .or_default()
+            .extend(Some(value).filter(|value| !value.is_empty()));
     }
-    context.into_iter().for_each(|(key, values)| request.context.set(key.to_owned(), values));
+    context
+        .into_iter()
+        .for_each(|(key, values)| request.context.set(key.to_owned(), values));
     let simulation = simulation(&World::new(&History::default(), &snapshot), request);
     let answer = simulation.to_json();
     if args.format == "json" {
         output::print(format!("{answer:#}\n").as_bytes())?;
     } else {
         let mut page = Page::new(output::width());
-        let resource = args.resource.as_ref().map(|resource| format!(" on {resource}")).unwrap_or_default();
-        let headline =
-            format!("{}: {action}{resource} for {}", answer["decision"].as_str().unwrap_or_default(), Arn::name_of(principal));
+        let resource = args
+            .resource
+            .as_ref()
+            .map(|resource| format!(" on {resource}"))
+            .unwrap_or_default();
+        let headline = format!(
+            "{}: {action}{resource} for {}",
+            answer["decision"].as_str().unwrap_or_default(),
+            Arn::name_of(principal)
+        );
         page.paragraph(0, &printable(&headline), anstyle::Style::new().bold());
-        page.trace(&serde_json::from_value::<Vec<TraceStep>>(answer["trace"].clone())?);
+        page.trace(&serde_json::from_value::<Vec<TraceStep>>(
+            answer["trace"].clone(),
+        )?);
         let missing: Vec<String> = serde_json::from_value(answer["missing"].clone())?;
         if !missing.is_empty() {
             page.paragraph(
                 0,
-                &format!("It depends on {}. Give what you know with --context or --resource.", missing.join(", ")),
+                &format!(
+                    "It depends on {}. Give what you know with --context or --resource.",
+                    missing.join(", ")
+                ),
                 anstyle::Style::new(),
             );
         }
@@ -85,11 +129,19 @@ fn batch(path: &Path) -> Result<Exit> {
         .utf8_passthru(true)
         .strip_bom(true)
         .build(gather::open(path).with_context(context)?);
-    let (mut reader, mut writer) = (BufReader::new(text), BufWriter::new(std::io::stdout().lock()));
+    let (mut reader, mut writer) = (
+        BufReader::new(text),
+        BufWriter::new(std::io::stdout().lock()),
+    );
     let (mut line, mut answered, mut refused) = (Vec::new(), 0, 0);
     for number in 1.. {
         line.clear();
-        if (&mut reader).take(MOST_LINE_BYTES).read_until(b'\n', &mut line).with_context(context)? == 0 {
+        if (&mut reader)
+            .take(MOST_LINE_BYTES)
+            .read_until(b'\n', &mut line)
+            .with_context(context)?
+            == 0
+        {
             break;
         }
         ensure!(
@@ -110,9 +162,13 @@ fn batch(path: &Path) -> Result<Exit> {
                 json!({"decision": Decision::Unknown, "blocked_by": [], "trace": [], "error": cause})
             });
         // A program at the other end of a pipe may be waiting for this answer before it sends more.
-        if let Err(error) =
-            writeln!(writer, "{answer}").and_then(|()| if reader.buffer().is_empty() { writer.flush() } else { Ok(()) })
-        {
+        if let Err(error) = writeln!(writer, "{answer}").and_then(|()| {
+            if reader.buffer().is_empty() {
+                writer.flush()
+            } else {
+                Ok(())
+            }
+        }) {
             return output::unless_closed(Err(error)).map(|()| Exit::Clean);
         }
     }

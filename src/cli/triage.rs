@@ -31,13 +31,23 @@ struct Session {
 }
 
 pub(super) fn run(args: TuiArgs, config: Config) -> Result<Exit> {
-    let has_terminal = std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-    ensure!(has_terminal, "the TUI needs a terminal; use `iamdx scan` with the same inputs instead");
+    let has_terminal = std::io::stdout().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+    ensure!(
+        has_terminal,
+        "the TUI needs a terminal; use `iamdx scan` with the same inputs instead"
+    );
     args.inputs.check(&config)?;
     let rules = config.rules(&args.inputs.evidence.rules)?;
     let filter = args.inputs.evidence.filter(&config, &rules)?;
     let given = args.baseline.clone().or(config.defaults.baseline.clone());
-    let baseline = Mutex::new(given.as_deref().filter(|path| path.exists()).map(Baseline::read).transpose()?);
+    let baseline = Mutex::new(
+        given
+            .as_deref()
+            .filter(|path| path.exists())
+            .map(Baseline::read)
+            .transpose()?,
+    );
     let baseline_path = given.unwrap_or("iamdx-baseline.json".into());
     let session = Arc::new(Session {
         args,
@@ -55,16 +65,19 @@ pub(super) fn run(args: TuiArgs, config: Config) -> Result<Exit> {
     remote::cancel_query();
     result.context("the terminal failed")?;
     match session.loaded.get() {
-        Some(Err(error)) => Err(error
-            .downcast_ref::<remote::RemoteError>()
-            .map_or_else(|| anyhow::anyhow!("{error:#}"), |remote| remote.clone().into())),
+        Some(Err(error)) => Err(error.downcast_ref::<remote::RemoteError>().map_or_else(
+            || anyhow::anyhow!("{error:#}"),
+            |remote| remote.clone().into(),
+        )),
         _ => Ok(Exit::Clean),
     }
 }
 
 impl Session {
     fn loaded(&self) -> Result<&Loaded, String> {
-        let loaded = self.loaded.get_or_init(|| scan::load(&self.args.inputs, &self.config, true, &self.progress));
+        let loaded = self
+            .loaded
+            .get_or_init(|| scan::load(&self.args.inputs, &self.config, true, &self.progress));
         loaded.as_ref().map_err(|error| format!("{error:#}"))
     }
 }
@@ -78,7 +91,11 @@ impl Workbench for Session {
         let loaded = self.loaded()?;
         let mut report = loaded.scan(&self.rules, &self.filter);
         self.config.apply(&mut report);
-        self.baseline.lock().iter().flat_map(|baseline| baseline.iter()).for_each(|baseline| baseline.apply(&mut report));
+        self.baseline
+            .lock()
+            .iter()
+            .flat_map(|baseline| baseline.iter())
+            .for_each(|baseline| baseline.apply(&mut report));
         report.coverage.notes.extend(loaded.remarks.iter().cloned());
         Ok(report)
     }
@@ -103,9 +120,17 @@ impl Workbench for Session {
     }
 
     fn write_ticket(&self, finding: &Finding) -> Result<String, String> {
-        let path = PathBuf::from(format!("iamdx-{}-{}.md", finding.rule, &finding.fingerprint[..8]));
+        let path = PathBuf::from(format!(
+            "iamdx-{}-{}.md",
+            finding.rule,
+            &finding.fingerprint[..8]
+        ));
         let report = Report::new(vec![finding.clone()], Vec::new(), Default::default());
-        let report = if self.config.defaults.redact { Redactor::default().redact(report) } else { report };
+        let report = if self.config.defaults.redact {
+            Redactor::default().redact(report)
+        } else {
+            report
+        };
         let text: String = report.findings.iter().map(markdown::finding).collect();
         output::write_file(&path, text.as_bytes(), Readers::Usual)
             .map(|()| format!("Wrote {}", path.display()))
@@ -116,12 +141,21 @@ impl Workbench for Session {
         // Held so that two quick presses do not both start from the old file.
         let _one_at_a_time = self.baseline.lock();
         let add = || {
-            let mut baseline = if self.baseline_path.exists() { Baseline::read(&self.baseline_path)? } else { Baseline::empty() };
+            let mut baseline = if self.baseline_path.exists() {
+                Baseline::read(&self.baseline_path)?
+            } else {
+                Baseline::empty()
+            };
             baseline.add([finding]);
             baseline.write(&self.baseline_path)
         };
         add()
-            .map(|()| format!("Added to {0}; --baseline {0} silences it", self.baseline_path.display()))
+            .map(|()| {
+                format!(
+                    "Added to {0}; --baseline {0} silences it",
+                    self.baseline_path.display()
+                )
+            })
             .map_err(|error| format!("{error:#}"))
     }
 }

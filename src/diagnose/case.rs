@@ -32,10 +32,29 @@ pub(super) type Bearing<'w> = (&'w Change, Option<Layer>);
 type Bears<'b> = &'b dyn Fn(&Change) -> Option<Option<Layer>>;
 
 impl<'w> Case<'w> {
-    pub fn new(rules: &'w RuleSet, world: &'w World<'w>, symptom: Symptom, episode: Option<Episode<'w>>, from_log: bool) -> Self {
+    pub fn new(
+        rules: &'w RuleSet,
+        world: &'w World<'w>,
+        symptom: Symptom,
+        episode: Option<Episode<'w>>,
+        from_log: bool,
+    ) -> Self {
         let matched = rules.matching(&symptom, from_log);
-        let at = episode.map_or(Time::MAX, |episode| if episode.recovered.is_some() { episode.first() } else { episode.last() });
-        let about = About::new(&symptom, episode.map(|episode| &episode.failure.event), episode, &matched, world, at);
+        let at = episode.map_or(Time::MAX, |episode| {
+            if episode.recovered.is_some() {
+                episode.first()
+            } else {
+                episode.last()
+            }
+        });
+        let about = About::new(
+            &symptom,
+            episode.map(|episode| &episode.failure.event),
+            episode,
+            &matched,
+            world,
+            at,
+        );
         let mut case = Self {
             world,
             symptom,
@@ -48,14 +67,24 @@ impl<'w> Case<'w> {
             breaking_changes: OnceLock::new(),
         };
         // A fix made just before the last failure has not taken hold yet, so the state before it is the cause.
-        if let Some(episode) = episode.filter(|episode| episode.recovered.is_none() && episode.first() < episode.last()) {
+        if let Some(episode) = episode
+            .filter(|episode| episode.recovered.is_none() && episode.first() < episode.last())
+        {
             let from = Time((episode.last().0 - 60).max(episode.first().0 + 1));
-            case.at = case.changes(from, episode.last()).first().map_or(at, |(change, _)| Time(change.time.0 - 1));
+            case.at = case
+                .changes(from, episode.last())
+                .first()
+                .map_or(at, |(change, _)| Time(change.time.0 - 1));
         }
         case
     }
 
-    pub fn of_record(rules: &'w RuleSet, world: &'w World<'w>, symptom: Symptom, event: Event) -> Self {
+    pub fn of_record(
+        rules: &'w RuleSet,
+        world: &'w World<'w>,
+        symptom: Symptom,
+        event: Event,
+    ) -> Self {
         let (matched, at) = (rules.matching(&symptom, true), event.time);
         let about = About::new(&symptom, Some(&event), None, &matched, world, at);
         Self {
@@ -72,7 +101,9 @@ impl<'w> Case<'w> {
     }
 
     pub fn event(&self) -> Option<&Event> {
-        self.episode.map(|episode| &episode.failure.event).or(self.pasted.as_deref())
+        self.episode
+            .map(|episode| &episode.failure.event)
+            .or(self.pasted.as_deref())
     }
 
     pub fn account(&self) -> &str {
@@ -87,14 +118,25 @@ impl<'w> Case<'w> {
     pub fn authorization(&self) -> Option<&Arc<Authorization>> {
         self.authorization
             .get_or_init(|| {
-                authorize::refused_request(self.world, &self.symptom, self.event(), &self.about, self.at).map(Arc::new)
+                authorize::refused_request(
+                    self.world,
+                    &self.symptom,
+                    self.event(),
+                    &self.about,
+                    self.at,
+                )
+                .map(Arc::new)
             })
             .as_ref()
     }
 
     /// The role, where the refused request is to pass one.
     pub fn passed_role(&self) -> Option<&String> {
-        self.authorization().filter(|found| found.request.action == "iam:PassRole")?.request.resource.as_ref()
+        self.authorization()
+            .filter(|found| found.request.action == "iam:PassRole")?
+            .request
+            .resource
+            .as_ref()
     }
 
     /// The changes in that span, both ends included, that could cause or mend this failure. In time order.
@@ -104,36 +146,74 @@ impl<'w> Case<'w> {
             return found;
         }
         let mut add = |entity: Entity, bears: Bears<'_>| {
-            let changes = self.world.history.changes_to(&entity).filter(|change| (from..=to).contains(&change.time));
+            let changes = self
+                .world
+                .history
+                .changes_to(&entity)
+                .filter(|change| (from..=to).contains(&change.time));
             found.extend(changes.filter_map(|change| Some((change, bears(change)?))));
         };
         let (about, symptom, account) = (&self.about, &self.symptom, self.account());
         let text = symptom.text.to_ascii_lowercase();
         let names_an_action = symptom.facts.action.is_some() && !about.assumes_a_role();
 
-        if symptom.denied || text.contains("invalidclienttokenid") || text.contains("invalidaccesskeyid") {
+        if symptom.denied
+            || text.contains("invalidclienttokenid")
+            || text.contains("invalidaccesskeyid")
+        {
             self.each_caller_entity(from, &mut add);
-            add(Entity::new(Kind::Organization, "", ""), &|_| Some(Some(Layer::Scp)));
-        }
-        if let Some(role) = about.role.as_deref().and_then(Arn::parse).filter(|_| !names_an_action && about.profile.is_none()) {
-            let about_permissions =
-                !about.assumes_a_role() && !symptom.denied && !text.contains("assum") && !text.contains("trust")
-                    || text.contains("permission") && !about.assumes_a_role();
-            add(Entity::new(Kind::Role, role.account, role.name()), &|change| match change.edit {
-                Edit::Created { .. } | Edit::Deleted => Some(None),
-                Edit::Document(_) => Some(Some(Layer::Trust)),
-                _ => about_permissions.then_some(None),
+            add(Entity::new(Kind::Organization, "", ""), &|_| {
+                Some(Some(Layer::Scp))
             });
         }
+        if let Some(role) = about
+            .role
+            .as_deref()
+            .and_then(Arn::parse)
+            .filter(|_| !names_an_action && about.profile.is_none())
+        {
+            let about_permissions = !about.assumes_a_role()
+                && !symptom.denied
+                && !text.contains("assum")
+                && !text.contains("trust")
+                || text.contains("permission") && !about.assumes_a_role();
+            add(
+                Entity::new(Kind::Role, role.account, role.name()),
+                &|change| match change.edit {
+                    Edit::Created { .. } | Edit::Deleted => Some(None),
+                    Edit::Document(_) => Some(Some(Layer::Trust)),
+                    _ => about_permissions.then_some(None),
+                },
+            );
+        }
         if let Some(profile) = about.profile.as_ref().filter(|_| !names_an_action) {
-            add(Entity::new(Kind::Profile, account, profile), &|_| Some(None));
+            add(Entity::new(Kind::Profile, account, profile), &|_| {
+                Some(None)
+            });
         }
         let own_policy = |change: &Change| {
-            Some(matches!(change.edit, Edit::Document(_) | Edit::DocumentRemoved | Edit::Granted).then_some(Layer::Resource))
+            Some(
+                matches!(
+                    change.edit,
+                    Edit::Document(_) | Edit::DocumentRemoved | Edit::Granted
+                )
+                .then_some(Layer::Resource),
+            )
         };
         if let Some(key) = &about.key {
             let owner = Arn::parse(key).map_or(account, |arn| arn.account);
-            add(Entity::new(if key.contains("alias/") { Kind::Alias } else { Kind::Key }, owner, key), &own_policy);
+            add(
+                Entity::new(
+                    if key.contains("alias/") {
+                        Kind::Alias
+                    } else {
+                        Kind::Key
+                    },
+                    owner,
+                    key,
+                ),
+                &own_policy,
+            );
         }
         if let Some(bucket) = &about.bucket {
             add(Entity::new(Kind::Bucket, "", bucket), &own_policy);
@@ -141,8 +221,11 @@ impl<'w> Case<'w> {
         if let Some(url) = &about.oidc_url {
             add(Entity::new(Kind::Provider, account, url), &|_| Some(None));
         }
-        if let Some(policy) =
-            symptom.facts.resource.as_deref().filter(|resource| resource.contains(":policy/") && !names_an_action)
+        if let Some(policy) = symptom
+            .facts
+            .resource
+            .as_deref()
+            .filter(|resource| resource.contains(":policy/") && !names_an_action)
         {
             add(Entity::new(Kind::Policy, account, policy), &|_| Some(None));
         }
@@ -160,7 +243,11 @@ impl<'w> Case<'w> {
 
     fn each_caller_entity(&self, from: Time, add: &mut dyn FnMut(Entity, Bears<'_>)) {
         let Some(caller) = self.caller() else { return };
-        let kind = if caller.is_role() { Kind::Role } else { Kind::User };
+        let kind = if caller.is_role() {
+            Kind::Role
+        } else {
+            Kind::User
+        };
         let action = self.about.action.as_deref().map(str::to_ascii_lowercase);
         let own = |change: &Change| match change.edit {
             Edit::Document(_) => None,
@@ -173,8 +260,16 @@ impl<'w> Case<'w> {
             let edit = &change.edit;
             let policy = match edit {
                 Edit::DeleteInline(name) => {
-                    let before = self.world.identity(kind, caller.account, caller.name(), Time(change.time.0 - 1));
-                    before.inline.get(name.as_str()).and_then(|document| self.world.policy(name, (*document)?))
+                    let before = self.world.identity(
+                        kind,
+                        caller.account,
+                        caller.name(),
+                        Time(change.time.0 - 1),
+                    );
+                    before
+                        .inline
+                        .get(name.as_str())
+                        .and_then(|document| self.world.policy(name, (*document)?))
                 }
                 Edit::Attach(arn) | Edit::Detach(arn) => self.world.managed_policy(arn, self.at),
                 Edit::PutInline(name, document) => Policy::parse(name, document).ok().map(Arc::new),
@@ -187,37 +282,65 @@ impl<'w> Case<'w> {
                 &[]
             };
             // A policy put in place of another may have dropped the action, if the call used to work.
-            let may_replace = matches!(edit, Edit::PutInline(..)) && self.episode.is_some_and(|episode| episode.worked.is_some());
-            policy.zip(action.as_deref()).is_some_and(|(policy, action)| {
-                !may_replace
-                    && !policy
-                        .statements
-                        .iter()
-                        .any(|statement| hidden.iter().chain([&action]).any(|action| statement.covers_action(action)))
-            })
+            let may_replace = matches!(edit, Edit::PutInline(..))
+                && self.episode.is_some_and(|episode| episode.worked.is_some());
+            policy
+                .zip(action.as_deref())
+                .is_some_and(|(policy, action)| {
+                    !may_replace
+                        && !policy.statements.iter().any(|statement| {
+                            hidden
+                                .iter()
+                                .chain([&action])
+                                .any(|action| statement.covers_action(action))
+                        })
+                })
         };
-        add(Entity::new(kind, caller.account, caller.name()), &|change| own(change).filter(|_| !is_beside_the_point(change)));
+        add(
+            Entity::new(kind, caller.account, caller.name()),
+            &|change| own(change).filter(|_| !is_beside_the_point(change)),
+        );
         for time in [from, self.at] {
-            let state = self.world.identity(kind, caller.account, caller.name(), time);
-            let edited = |layer| move |change: &Change| matches!(change.edit, Edit::Document(_)).then_some(Some(layer));
-            state.attached.iter().for_each(|arn| add(Entity::new(Kind::Policy, caller.account, arn), &edited(Layer::Identity)));
+            let state = self
+                .world
+                .identity(kind, caller.account, caller.name(), time);
+            let edited = |layer| {
+                move |change: &Change| {
+                    matches!(change.edit, Edit::Document(_)).then_some(Some(layer))
+                }
+            };
+            state.attached.iter().for_each(|arn| {
+                add(
+                    Entity::new(Kind::Policy, caller.account, arn),
+                    &edited(Layer::Identity),
+                )
+            });
+            state.boundary.flatten().into_iter().for_each(|arn| {
+                add(
+                    Entity::new(Kind::Policy, caller.account, arn),
+                    &edited(Layer::Boundary),
+                )
+            });
             state
-                .boundary
-                .flatten()
-                .into_iter()
-                .for_each(|arn| add(Entity::new(Kind::Policy, caller.account, arn), &edited(Layer::Boundary)));
-            state.groups.iter().for_each(|group| add(Entity::new(Kind::Group, caller.account, group), &own));
+                .groups
+                .iter()
+                .for_each(|group| add(Entity::new(Kind::Group, caller.account, group), &own));
         }
     }
 
     /// The changes between the last success and the first failure.
     pub fn breaking_changes(&self) -> &[Bearing<'w>] {
-        self.breaking_changes.get_or_init(|| self.find_breaking_changes())
+        self.breaking_changes
+            .get_or_init(|| self.find_breaking_changes())
     }
 
     fn find_breaking_changes(&self) -> Vec<Bearing<'w>> {
-        let Some(episode) = self.episode else { return Vec::new() };
-        let Some(worked) = episode.worked else { return self.withdrawn_permissions(episode) };
+        let Some(episode) = self.episode else {
+            return Vec::new();
+        };
+        let Some(worked) = episode.worked else {
+            return self.withdrawn_permissions(episode);
+        };
         let mut changes = self.changes(Time(worked.time.0 - 60), episode.first());
         // A change takes a moment to hold, so a removal may come just before the last success.
         changes.retain(|(change, _)| change.time >= worked.time || !change.edit.may_enable());
@@ -226,19 +349,39 @@ impl<'w> Case<'w> {
 
     /// For a call not seen to work on this resource: removals since it worked on another, or of a policy that had its action.
     fn withdrawn_permissions(&self, episode: Episode<'w>) -> Vec<Bearing<'w>> {
-        let action = self.about.action.as_deref().unwrap_or_default().to_ascii_lowercase();
+        let action = self
+            .about
+            .action
+            .as_deref()
+            .unwrap_or_default()
+            .to_ascii_lowercase();
         let had_it = |change: &Change| {
-            let Edit::Detach(arn) = &change.edit else { return false };
+            let Edit::Detach(arn) = &change.edit else {
+                return false;
+            };
             let policy = self.world.managed_policy(arn, change.time);
             policy.is_some_and(|policy| {
-                policy.statements.iter().any(|statement| statement.allows && statement.covers_action(&action))
+                policy
+                    .statements
+                    .iter()
+                    .any(|statement| statement.allows && statement.covers_action(&action))
             })
         };
-        let mut changes = if self.symptom.denied { self.changes(Time::MIN, episode.first()) } else { Vec::new() };
-        let is_since_it_worked =
-            |change: &Change| episode.worked_on_another(self.world).is_some_and(|worked| change.time >= worked.time);
+        let mut changes = if self.symptom.denied {
+            self.changes(Time::MIN, episode.first())
+        } else {
+            Vec::new()
+        };
+        let is_since_it_worked = |change: &Change| {
+            episode
+                .worked_on_another(self.world)
+                .is_some_and(|worked| change.time >= worked.time)
+        };
         changes.retain(|(change, _)| {
-            matches!(change.edit, Edit::Detach(_) | Edit::DeleteInline(_) | Edit::Unlink(_)) && is_since_it_worked(change)
+            matches!(
+                change.edit,
+                Edit::Detach(_) | Edit::DeleteInline(_) | Edit::Unlink(_)
+            ) && is_since_it_worked(change)
                 || had_it(change)
         });
         changes
@@ -246,8 +389,12 @@ impl<'w> Case<'w> {
 
     /// The changes between the first failure and the recovery.
     pub fn mending_changes(&self) -> Vec<Bearing<'w>> {
-        let span = self.episode.and_then(|episode| Some((episode.first(), episode.recovered?)));
-        let mut changes = span.map(|(failed, recovered)| self.changes(Time(failed.0 + 1), recovered.time)).unwrap_or_default();
+        let span = self
+            .episode
+            .and_then(|episode| Some((episode.first(), episode.recovered?)));
+        let mut changes = span
+            .map(|(failed, recovered)| self.changes(Time(failed.0 + 1), recovered.time))
+            .unwrap_or_default();
         // The call's own success may be a change too.
         changes.retain(|(change, _)| span.is_some_and(|(_, recovered)| recovered.id != change.id));
         changes

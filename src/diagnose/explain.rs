@@ -32,19 +32,39 @@ pub(crate) fn explain(
 ) -> Report {
     let one = |error| explain_one(rules, world, error);
     // Starting threads takes longer than a few errors do.
-    let mut all: Vec<_> =
-        if errors.len() > 16 { errors.par_iter().flat_map_iter(one).collect() } else { errors.iter().flat_map(one).collect() };
-    let confidence = |explained: &Explained<'_>| explained.verdict.candidates.first().map(|best| best.confidence);
-    let echoes: Vec<_> = all.iter().map(|explained| is_echo(explained, &all)).collect();
+    let mut all: Vec<_> = if errors.len() > 16 {
+        errors.par_iter().flat_map_iter(one).collect()
+    } else {
+        errors.iter().flat_map(one).collect()
+    };
+    let confidence = |explained: &Explained<'_>| {
+        explained
+            .verdict
+            .candidates
+            .first()
+            .map(|best| best.confidence)
+    };
+    let echoes: Vec<_> = all
+        .iter()
+        .map(|explained| is_echo(explained, &all))
+        .collect();
     let mut echoes = echoes.into_iter();
     all.retain(|_| echoes.next() == Some(false));
 
     let claimed = all.iter().filter_map(confidence).collect::<Vec<_>>();
-    let is_split = errors.len() != 1 || whole.is_some_and(|whole| whole.symptom.text != errors[0].symptom.text);
-    let is_several = all.iter().filter(|explained| explained.error.is_framed).count() > 1;
-    if let Some(whole) =
-        whole.filter(|_| is_split && !is_several && claimed.len() <= 1 && claimed.first() != Some(&Confidence::Confirmed))
-    {
+    let is_split = errors.len() != 1
+        || whole.is_some_and(|whole| whole.symptom.text != errors[0].symptom.text);
+    let is_several = all
+        .iter()
+        .filter(|explained| explained.error.is_framed)
+        .count()
+        > 1;
+    if let Some(whole) = whole.filter(|_| {
+        is_split
+            && !is_several
+            && claimed.len() <= 1
+            && claimed.first() != Some(&Confidence::Confirmed)
+    }) {
         let joined = explain_one(rules, world, whole);
         if all.is_empty() || joined.iter().filter_map(confidence).max() > claimed.first().copied() {
             all = joined;
@@ -52,53 +72,92 @@ pub(crate) fn explain(
     }
 
     // Some tools print the code on a line of its own.
-    if let Some(whole) = whole.filter(|whole| claimed.len() == 1 && !is_several && whole.symptom.codes.len() == 1) {
-        for facts in all.iter_mut().map(|explained| &mut explained.verdict.case.symptom.facts) {
-            facts.error_code = facts.error_code.take().or(whole.symptom.facts.error_code.clone());
+    if let Some(whole) =
+        whole.filter(|whole| claimed.len() == 1 && !is_several && whole.symptom.codes.len() == 1)
+    {
+        for facts in all
+            .iter_mut()
+            .map(|explained| &mut explained.verdict.case.symptom.facts)
+        {
+            facts.error_code = facts
+                .error_code
+                .take()
+                .or(whole.symptom.facts.error_code.clone());
         }
     }
 
-    let (claimed, unclaimed): (Vec<_>, Vec<_>) = all.iter().partition(|explained| !explained.verdict.candidates.is_empty());
+    let (claimed, unclaimed): (Vec<_>, Vec<_>) = all
+        .iter()
+        .partition(|explained| !explained.verdict.candidates.is_empty());
     let wanted = claimed.iter().filter(|explained| {
-        filter.has_rule(&explained.verdict.rule().id) && filter.has_facts(&explained.verdict.case.symptom.facts)
+        filter.has_rule(&explained.verdict.rule().id)
+            && filter.has_facts(&explained.verdict.case.symptom.facts)
     });
     let findings: Vec<_> = wanted.map(|explained| word(explained)).collect();
     // A log is full of lines that merely mention trouble.
     let mut notable: Vec<_> = unclaimed
         .iter()
-        .filter(|explained| explained.error.is_framed || explained.error.symptom.facts.error_code.is_some())
+        .filter(|explained| {
+            explained.error.is_framed || explained.error.symptom.facts.error_code.is_some()
+        })
         .collect();
     if notable.is_empty() && claimed.is_empty() {
         notable.extend(unclaimed.first());
     }
-    let unexplained = notable.iter().map(|explained| explained.verdict.unexplained(&[])).collect();
-    Report { is_about_paste: true, ..Report::new(findings, unexplained, world.coverage()) }
+    let unexplained = notable
+        .iter()
+        .map(|explained| explained.verdict.unexplained(&[]))
+        .collect();
+    Report {
+        is_about_paste: true,
+        ..Report::new(findings, unexplained, world.coverage())
+    }
 }
 
-fn explain_one<'w>(rules: &'w RuleSet, world: &'w World<'w>, error: &'w PastedError) -> Vec<Explained<'w>> {
-    let explained = |case, record| Explained { verdict: judge(case), error, record };
+fn explain_one<'w>(
+    rules: &'w RuleSet,
+    world: &'w World<'w>,
+    error: &'w PastedError,
+) -> Vec<Explained<'w>> {
+    let explained = |case, record| Explained {
+        verdict: judge(case),
+        error,
+        record,
+    };
     if let Some(json) = &error.record {
         let one = |event: crate::model::Event| {
             let symptom = message::from_event(&event);
-            let logged = world
-                .history
-                .failures
-                .iter()
-                .find_map(|failure| Some((failure, *failure.occurrences.iter().find(|own| own.id == event.id)?)));
+            let logged = world.history.failures.iter().find_map(|failure| {
+                Some((
+                    failure,
+                    *failure.occurrences.iter().find(|own| own.id == event.id)?,
+                ))
+            });
             match logged {
-                Some((failure, occurrence)) => {
-                    explained(case_with(rules, world, symptom, failure, occurrence), Some((occurrence, true)))
-                }
+                Some((failure, occurrence)) => explained(
+                    case_with(rules, world, symptom, failure, occurrence),
+                    Some((occurrence, true)),
+                ),
                 None => explained(Case::of_record(rules, world, symptom, event), None),
             }
         };
         return trail::event_from_json(json).into_iter().map(one).collect();
     }
     vec![match find_record(world, &error.symptom) {
-        Some((failure, occurrence, by_id)) => {
-            explained(case_with(rules, world, merged(&error.symptom, failure), failure, occurrence), Some((occurrence, by_id)))
-        }
-        None => explained(Case::new(rules, world, error.symptom.clone(), None, false), None),
+        Some((failure, occurrence, by_id)) => explained(
+            case_with(
+                rules,
+                world,
+                merged(&error.symptom, failure),
+                failure,
+                occurrence,
+            ),
+            Some((occurrence, by_id)),
+        ),
+        None => explained(
+            Case::new(rules, world, error.symptom.clone(), None, false),
+            None,
+        ),
     }]
 }
 
@@ -110,34 +169,62 @@ fn case_with<'w>(
     occurrence: Occurrence,
 ) -> Case<'w> {
     let mut cases = cases_of(rules, world, symptom, failure, false);
-    let own =
-        cases.iter().position(|case| case.episode.is_some_and(|episode| episode.occurrences.binary_search(&occurrence).is_ok()));
+    let own = cases.iter().position(|case| {
+        case.episode
+            .is_some_and(|episode| episode.occurrences.binary_search(&occurrence).is_ok())
+    });
     cases.swap_remove(own.unwrap_or(0))
 }
 
 /// By request id, else the latest failure with the same facts, unless several callers or resources fit.
-fn find_record<'w>(world: &World<'w>, symptom: &Symptom) -> Option<(&'w Failure, Occurrence, bool)> {
-    if let Some((failure, at)) = symptom.facts.request_id.as_deref().and_then(|id| world.history.by_request(id)) {
+fn find_record<'w>(
+    world: &World<'w>,
+    symptom: &Symptom,
+) -> Option<(&'w Failure, Occurrence, bool)> {
+    if let Some((failure, at)) = symptom
+        .facts
+        .request_id
+        .as_deref()
+        .and_then(|id| world.history.by_request(id))
+    {
         return Some((failure, failure.occurrences[at], true));
     }
-    let fitting: Vec<_> = world.history.failures.iter().filter(|failure| fits(symptom, failure)).collect();
+    let fitting: Vec<_> = world
+        .history
+        .failures
+        .iter()
+        .filter(|failure| fits(symptom, failure))
+        .collect();
     let last = |failure: &Failure| failure.occurrences[failure.occurrences.len() - 1];
     let latest = *fitting.iter().max_by_key(|failure| last(failure))?;
     let is_alike = |other: &&Failure| {
-        other.event.actor == latest.event.actor && (symptom.facts.resource.is_some() || last(other).name == last(latest).name)
+        other.event.actor == latest.event.actor
+            && (symptom.facts.resource.is_some() || last(other).name == last(latest).name)
     };
-    fitting.iter().all(is_alike).then(|| (latest, last(latest), false))
+    fitting
+        .iter()
+        .all(is_alike)
+        .then(|| (latest, last(latest), false))
 }
 
 fn fits(symptom: &Symptom, failure: &Failure) -> bool {
     let (facts, event) = (&symptom.facts, &failure.event);
     let code = normal_code(&event.error_code);
-    let same_code = symptom.codes.iter().any(|own| own.trim_end_matches("error") == code.trim_end_matches("error"));
+    let same_code = symptom
+        .codes
+        .iter()
+        .any(|own| own.trim_end_matches("error") == code.trim_end_matches("error"));
     let same_caller = facts.caller.as_deref().is_none_or(|caller| {
-        Arn::parse(caller).zip(Arn::parse(&event.actor)).is_some_and(|(one, other)| one.same_identity(&other))
+        Arn::parse(caller)
+            .zip(Arn::parse(&event.actor))
+            .is_some_and(|(one, other)| one.same_identity(&other))
     });
-    let same_operation = facts.operation.as_ref().is_none_or(|operation| *operation == event.operation);
-    let codes_agree = same_code || symptom.codes.is_empty() || symptom.denied && message::is_denial_code(&code);
+    let same_operation = facts
+        .operation
+        .as_ref()
+        .is_none_or(|operation| *operation == event.operation);
+    let codes_agree =
+        same_code || symptom.codes.is_empty() || symptom.denied && message::is_denial_code(&code);
     if !(same_caller && same_operation && codes_agree) {
         return false;
     }
@@ -147,19 +234,28 @@ fn fits(symptom: &Symptom, failure: &Failure) -> bool {
             || logged.facts.resource.is_none() && logged.nearby.contains(resource.as_str())
     };
     if let Some(action) = &facts.action {
-        let same_action = logged
-            .facts
-            .action
-            .as_ref()
-            .map_or(action.ends_with(&format!(":{}", event.operation)), |logged| logged.eq_ignore_ascii_case(action));
+        let same_action = logged.facts.action.as_ref().map_or(
+            action.ends_with(&format!(":{}", event.operation)),
+            |logged| logged.eq_ignore_ascii_case(action),
+        );
         return same_action && facts.resource.as_ref().is_none_or(names_it);
     }
     // A terse message fits any call, so the paste must name the operation too, in whatever spelling.
     let words = message::service_words(&logged.text).trim_end_matches('.');
-    let letters = |text: &str| text.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_ascii_lowercase();
-    let noun = event.operation.trim_start_matches(char::is_uppercase).trim_start_matches(char::is_lowercase);
-    let is_terse = words.len() < 20 || words.starts_with("You are not authorized to perform this operation");
-    let names_the_call = facts.operation.is_some() || letters(&symptom.text).contains(letters(noun).trim_end_matches('s'));
+    let letters = |text: &str| {
+        text.chars()
+            .filter(char::is_ascii_alphanumeric)
+            .collect::<String>()
+            .to_ascii_lowercase()
+    };
+    let noun = event
+        .operation
+        .trim_start_matches(char::is_uppercase)
+        .trim_start_matches(char::is_lowercase);
+    let is_terse =
+        words.len() < 20 || words.starts_with("You are not authorized to perform this operation");
+    let names_the_call = facts.operation.is_some()
+        || letters(&symptom.text).contains(letters(noun).trim_end_matches('s'));
     let wraps_it = event.operation.starts_with("AssumeRole")
         && logged.denied
         && facts.resource.is_some()
@@ -179,48 +275,85 @@ fn merged(pasted: &Symptom, failure: &Failure) -> Symptom {
 
 /// Whether this is a wrapper's vaguer report of an error that stands close by.
 fn is_echo<'w>(weak: &Explained<'w>, all: &[Explained<'w>]) -> bool {
-    let (own, Some(best)) = (&weak.verdict.case.symptom.facts, weak.verdict.candidates.first()) else { return false };
-    let close =
-        all.iter().filter(|other| other.error.line <= weak.error.last_line + 40 && weak.error.line <= other.error.last_line + 40);
+    let (own, Some(best)) = (
+        &weak.verdict.case.symptom.facts,
+        weak.verdict.candidates.first(),
+    ) else {
+        return false;
+    };
+    let close = all.iter().filter(|other| {
+        other.error.line <= weak.error.last_line + 40
+            && weak.error.line <= other.error.last_line + 40
+    });
     own.address.is_none()
         && own.file.is_none()
         && weak.error.record.is_none()
-        && close.filter(|other| !std::ptr::eq(*other, weak)).any(|other| {
-            let (theirs, Some(their_best)) = (&other.verdict.case.symptom.facts, other.verdict.candidates.first()) else {
-                return false;
-            };
-            let pairs = [
-                (&own.action, &theirs.action),
-                (&own.resource, &theirs.resource),
-                (&own.caller, &theirs.caller),
-                (&own.operation, &theirs.operation),
-            ];
-            let adds_nothing = pairs.iter().all(|(own, theirs)| own.is_none() || own == theirs)
-                && (own.request_id.is_none() || own.request_id == theirs.request_id);
-            let known = |facts: &crate::model::Facts| {
-                [&facts.action, &facts.resource, &facts.caller, &facts.operation, &facts.error_code, &facts.address]
+        && close
+            .filter(|other| !std::ptr::eq(*other, weak))
+            .any(|other| {
+                let (theirs, Some(their_best)) = (
+                    &other.verdict.case.symptom.facts,
+                    other.verdict.candidates.first(),
+                ) else {
+                    return false;
+                };
+                let pairs = [
+                    (&own.action, &theirs.action),
+                    (&own.resource, &theirs.resource),
+                    (&own.caller, &theirs.caller),
+                    (&own.operation, &theirs.operation),
+                ];
+                let adds_nothing = pairs
+                    .iter()
+                    .all(|(own, theirs)| own.is_none() || own == theirs)
+                    && (own.request_id.is_none() || own.request_id == theirs.request_id);
+                let known = |facts: &crate::model::Facts| {
+                    [
+                        &facts.action,
+                        &facts.resource,
+                        &facts.caller,
+                        &facts.operation,
+                        &facts.error_code,
+                        &facts.address,
+                    ]
                     .into_iter()
                     .flatten()
                     .count()
-            };
-            let is_weaker =
-                (best.confidence, known(own), other.error.line) < (their_best.confidence, known(theirs), weak.error.line);
-            let same_rule = weak.verdict.rule().id == other.verdict.rule().id;
-            let is_same_story = same_rule && (!weak.error.is_framed || own.error_code.is_none())
-                || best.confidence < their_best.confidence && (!weak.error.is_framed || own.error_code.is_none());
-            adds_nothing && is_weaker && is_same_story
-        })
+                };
+                let is_weaker = (best.confidence, known(own), other.error.line)
+                    < (their_best.confidence, known(theirs), weak.error.line);
+                let same_rule = weak.verdict.rule().id == other.verdict.rule().id;
+                let is_same_story = same_rule
+                    && (!weak.error.is_framed || own.error_code.is_none())
+                    || best.confidence < their_best.confidence
+                        && (!weak.error.is_framed || own.error_code.is_none());
+                adds_nothing && is_weaker && is_same_story
+            })
 }
 
 fn word(explained: &Explained<'_>) -> Finding {
     let verdict = &explained.verdict;
-    let mut finding = finding(&[verdict], explained.record.map(|(occurrence, _)| occurrence).into_iter().collect());
+    let mut finding = finding(
+        &[verdict],
+        explained
+            .record
+            .map(|(occurrence, _)| occurrence)
+            .into_iter()
+            .collect(),
+    );
     finding.input_line = Some(explained.error.line);
     let history = verdict.case.world.history;
     match explained.record {
-        Some((_, false)) => finding.evidence.push(Evidence::stated("The record was matched by its facts, not by a request id")),
-        None if !history.is_empty() && finding.confidence < Confidence::Confirmed && verdict.candidates[0].proof.is_none() => {
-            finding.needs.retain(|input| !input.starts_with("CloudTrail logs"));
+        Some((_, false)) => finding.evidence.push(Evidence::stated(
+            "The record was matched by its facts, not by a request id",
+        )),
+        None if !history.is_empty()
+            && finding.confidence < Confidence::Confirmed
+            && verdict.candidates[0].proof.is_none() =>
+        {
+            finding
+                .needs
+                .retain(|input| !input.starts_with("CloudTrail logs"));
             finding.needs.push(NOT_IN_LOGS.into());
         }
         _ => {}
@@ -244,7 +377,11 @@ pub(crate) struct Wanted {
     pub has_record: bool,
 }
 
-pub(crate) fn wanted_evidence(rules: &RuleSet, world: &World<'_>, errors: &[PastedError]) -> Vec<Wanted> {
+pub(crate) fn wanted_evidence(
+    rules: &RuleSet,
+    world: &World<'_>,
+    errors: &[PastedError],
+) -> Vec<Wanted> {
     let explained = errors
         .iter()
         .flat_map(|error| explain_one(rules, world, error))
@@ -267,13 +404,21 @@ pub(crate) fn wanted_evidence(rules: &RuleSet, world: &World<'_>, errors: &[Past
             .service_principal
             .as_deref()
             .filter(|_| about.does("iam:PassRole"))
-            .map(|name| name.trim_end_matches(".amazonaws.com").trim_end_matches("-tasks"));
+            .map(|name| {
+                name.trim_end_matches(".amazonaws.com")
+                    .trim_end_matches("-tasks")
+            });
         Wanted {
-            service: symptom
+            service: symptom.facts.service.or(receiver
+                .or(about
+                    .action
+                    .as_deref()
+                    .and_then(|action| action.split(':').next()))
+                .map(str::to_owned)),
+            operation: symptom
                 .facts
-                .service
-                .or(receiver.or(about.action.as_deref().and_then(|action| action.split(':').next())).map(str::to_owned)),
-            operation: symptom.facts.operation.or(by_action.or(by_text).map(str::to_owned)),
+                .operation
+                .or(by_action.or(by_text).map(str::to_owned)),
             caller: symptom.facts.caller,
             account: symptom.facts.account,
             region: symptom.facts.region,

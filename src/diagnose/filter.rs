@@ -31,8 +31,11 @@ impl Filter {
         };
         let is_caller = |wanted: &String| {
             // A role's ARN may be given with its path or as one of its sessions.
-            let same =
-                |name: &str| Arn::parse(name).zip(Arn::parse(wanted)).is_some_and(|(own, wanted)| own.same_identity(&wanted));
+            let same = |name: &str| {
+                Arn::parse(name)
+                    .zip(Arn::parse(wanted))
+                    .is_some_and(|(own, wanted)| own.same_identity(&wanted))
+            };
             let pattern = if wanted.starts_with("arn:") {
                 wanted.to_ascii_lowercase()
             } else {

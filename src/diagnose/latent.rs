@@ -21,12 +21,25 @@ struct Fault {
 pub(super) fn findings(rules: &RuleSet, world: &World<'_>, active: &[Finding]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (id, account) in &world.snapshot.accounts {
-        for Fault { rule, resource, summary, mut values } in faults(world, id, account) {
+        for Fault {
+            rule,
+            resource,
+            summary,
+            mut values,
+        } in faults(world, id, account)
+        {
             let name = Arn::name_of(&resource);
             let is_active = |finding: &Finding| {
-                finding.rule == rule && finding.facts.resource.as_deref().is_some_and(|own| Arn::name_of(own) == name)
+                finding.rule == rule
+                    && finding
+                        .facts
+                        .resource
+                        .as_deref()
+                        .is_some_and(|own| Arn::name_of(own) == name)
             };
-            let Some(rule) = rules.get(rule).filter(|_| !active.iter().any(is_active)) else { continue };
+            let Some(rule) = rules.get(rule).filter(|_| !active.iter().any(is_active)) else {
+                continue;
+            };
             let partition = Arn::parse(&resource).map_or("aws", |arn| arn.partition);
             values.extend([
                 ("account", id.clone()),
@@ -35,10 +48,21 @@ pub(super) fn findings(rules: &RuleSet, world: &World<'_>, active: &[Finding]) -
                 ("text", " ".into()),
                 ("nearby", " ".into()),
             ]);
-            let facts = Facts { resource: Some(resource.clone()), account: Some(id.clone()), ..Facts::default() };
-            let finding = plain(rule, &Value::from_pairs(values), facts, fingerprint(&rule.id, "", &resource));
-            let evidence =
-                vec![world.cite_file(id, &format!("seen in {resource}, though no failure in the inputs comes from it yet"))];
+            let facts = Facts {
+                resource: Some(resource.clone()),
+                account: Some(id.clone()),
+                ..Facts::default()
+            };
+            let finding = plain(
+                rule,
+                &Value::from_pairs(values),
+                facts,
+                fingerprint(&rule.id, "", &resource),
+            );
+            let evidence = vec![world.cite_file(
+                id,
+                &format!("seen in {resource}, though no failure in the inputs comes from it yet"),
+            )];
             findings.push(Finding {
                 confidence: Confidence::Confirmed,
                 summary: printable(&summary).into_owned(),
@@ -54,11 +78,14 @@ pub(super) fn findings(rules: &RuleSet, world: &World<'_>, active: &[Finding]) -
 
 fn faults<'w>(world: &World<'w>, id: &str, account: &'w Account) -> Vec<Fault> {
     let mut faults = Vec::new();
-    for (name, profile) in
-        account.instance_profiles.iter().filter(|(name, _)| world.profile(id, name, Time::MAX).role.value == Some(None))
+    for (name, profile) in account
+        .instance_profiles
+        .iter()
+        .filter(|(name, _)| world.profile(id, name, Time::MAX).role.value == Some(None))
     {
-        let summary =
-            format!("The instance profile {name} has no role, so whatever is launched with it fails or gets no credentials.");
+        let summary = format!(
+            "The instance profile {name} has no role, so whatever is launched with it fails or gets no credentials."
+        );
         faults.push(Fault {
             rule: "instance-profile-no-role",
             resource: profile.arn.clone(),
@@ -67,29 +94,48 @@ fn faults<'w>(world: &World<'w>, id: &str, account: &'w Account) -> Vec<Fault> {
         });
     }
     for (name, role) in &account.roles {
-        let Some(trust) = role.trust.as_ref().and_then(|trust| world.policy(&format!("the trust policy of {name}"), trust))
+        let Some(trust) = role
+            .trust
+            .as_ref()
+            .and_then(|trust| world.policy(&format!("the trust policy of {name}"), trust))
         else {
             continue;
         };
         let allows = || trust.statements.iter().filter(|statement| statement.allows);
         let principals = || allows().flat_map(Statement::principal_names);
         let mut add = |rule, summary, more: &[(&'static str, &str)]| {
-            let own = [("role", role.arn.as_str()), ("role_name", name), ("role_account", id)];
+            let own = [
+                ("role", role.arn.as_str()),
+                ("role_name", name),
+                ("role_account", id),
+            ];
             faults.push(Fault {
                 rule,
                 resource: role.arn.clone(),
                 summary,
-                values: own.iter().chain(more).map(|&(key, value)| (key, value.to_owned())).collect(),
+                values: own
+                    .iter()
+                    .chain(more)
+                    .map(|&(key, value)| (key, value.to_owned()))
+                    .collect(),
             });
         };
-        let profile = account.instance_profiles.iter().find(|(_, profile)| profile.role.as_ref() == Some(&role.arn));
-        if let Some((profile, _)) =
-            profile.filter(|_| !principals().any(|principal| principal.starts_with("ec2.amazonaws.com") || principal == "*"))
-        {
+        let profile = account
+            .instance_profiles
+            .iter()
+            .find(|(_, profile)| profile.role.as_ref() == Some(&role.arn));
+        if let Some((profile, _)) = profile.filter(|_| {
+            !principals()
+                .any(|principal| principal.starts_with("ec2.amazonaws.com") || principal == "*")
+        }) {
             let summary = format!(
                 "{name} is in the instance profile {profile} but does not trust ec2.amazonaws.com, so instances get no credentials."
             );
-            add("service-role-trust", summary, &[("service_principal", "ec2.amazonaws.com")]);
+            add(
+                "service-role-trust",
+                summary,
+                &[("service_principal", "ec2.amazonaws.com")],
+            );
         }
         if let Some(condition) = allows()
             .flat_map(|statement| &statement.conditions)
@@ -99,13 +145,22 @@ fn faults<'w>(world: &World<'w>, id: &str, account: &'w Account) -> Vec<Fault> {
                 "The trust policy of {name} has a * under {}, which takes it literally, so no token matches that subject.",
                 condition.operator
             );
-            add("oidc-trust-mismatch", summary, &[("oidc_url", condition.key.trim_end_matches(":sub"))]);
+            add(
+                "oidc-trust-mismatch",
+                summary,
+                &[("oidc_url", condition.key.trim_end_matches(":sub"))],
+            );
         }
-        let issuers =
-            principals().filter_map(|principal| Some((principal, principal.split_once(&format!(":{id}:oidc-provider/"))?.1)));
-        for (arn, url) in issuers
-            .filter(|(_, url)| account.complete.contains(&Listing::OidcProviders) && !account.oidc_providers.contains_key(*url))
-        {
+        let issuers = principals().filter_map(|principal| {
+            Some((
+                principal,
+                principal.split_once(&format!(":{id}:oidc-provider/"))?.1,
+            ))
+        });
+        for (arn, url) in issuers.filter(|(_, url)| {
+            account.complete.contains(&Listing::OidcProviders)
+                && !account.oidc_providers.contains_key(*url)
+        }) {
             add(
                 "oidc-provider-missing",
                 format!("{name} trusts {url}, but the account has no OIDC provider for it."),
@@ -113,9 +168,12 @@ fn faults<'w>(world: &World<'w>, id: &str, account: &'w Account) -> Vec<Fault> {
             );
         }
         // IAM shows a deleted principal by its unique id.
-        if let Some(deleted) = principals()
-            .find(|principal| principal.len() >= 20 && ["AROA", "AIDA"].iter().any(|start| principal.starts_with(start)))
-        {
+        if let Some(deleted) = principals().find(|principal| {
+            principal.len() >= 20
+                && ["AROA", "AIDA"]
+                    .iter()
+                    .any(|start| principal.starts_with(start))
+        }) {
             add(
                 "invalid-principal",
                 format!(

@@ -12,7 +12,16 @@ pub(crate) type Reader = fn(&str) -> (Vec<PastedError>, Option<PastedError>);
 fn first_finding(rules: &RuleSet, read: Reader, example: &str) -> Option<Finding> {
     let (history, snapshot) = Default::default();
     let (errors, whole) = read(example);
-    explain(rules, &World::new(&history, &snapshot), &errors, whole.as_ref(), &Filter::default()).findings.into_iter().next()
+    explain(
+        rules,
+        &World::new(&history, &snapshot),
+        &errors,
+        whole.as_ref(),
+        &Filter::default(),
+    )
+    .findings
+    .into_iter()
+    .next()
 }
 
 /// What is wrong with each rule, if anything.
@@ -26,16 +35,18 @@ pub(crate) fn test_rules(rules: &RuleSet, read: Reader) -> Vec<String> {
         }
         for example in &rule.examples.wins {
             match first_finding(rules, read, example) {
-                Some(finding) if finding.rule == rule.id => wording_faults(&finding).for_each(&mut fault),
-                other => fault(format!("{} comes first on {example:?}", other.map_or("no rule".into(), |finding| finding.rule))),
+                Some(finding) if finding.rule == rule.id => {
+                    wording_faults(&finding).for_each(&mut fault)
+                }
+                other => fault(format!(
+                    "{} comes first on {example:?}",
+                    other.map_or("no rule".into(), |finding| finding.rule)
+                )),
             }
         }
-        for example in rule
-            .examples
-            .near_misses
-            .iter()
-            .filter(|example| first_finding(rules, read, example).is_some_and(|finding| finding.rule == rule.id))
-        {
+        for example in rule.examples.near_misses.iter().filter(|example| {
+            first_finding(rules, read, example).is_some_and(|finding| finding.rule == rule.id)
+        }) {
             fault(format!("it comes first on its near miss {example:?}"));
         }
     }
@@ -43,16 +54,33 @@ pub(crate) fn test_rules(rules: &RuleSet, read: Reader) -> Vec<String> {
 }
 
 fn wording_faults(finding: &Finding) -> impl Iterator<Item = String> {
-    let texts = finding.fixes.iter().flat_map(|fix| [&fix.title, &fix.text]).chain([&finding.summary]).chain(&finding.check);
-    let policies = finding.fixes.iter().filter(|fix| fix.kind == FixKind::Policy);
+    let texts = finding
+        .fixes
+        .iter()
+        .flat_map(|fix| [&fix.title, &fix.text])
+        .chain([&finding.summary])
+        .chain(&finding.check);
+    let policies = finding
+        .fixes
+        .iter()
+        .filter(|fix| fix.kind == FixKind::Policy);
     let broken = policies.filter_map(|fix| {
-        Some(format!("the fix {:?} is not JSON: {}", fix.title, serde_json::from_str::<serde_json::Value>(&fix.text).err()?))
+        Some(format!(
+            "the fix {:?} is not JSON: {}",
+            fix.title,
+            serde_json::from_str::<serde_json::Value>(&fix.text).err()?
+        ))
     });
     texts
         .filter(|text| text.contains("cannot be worded"))
         .cloned()
         .chain(broken)
-        .chain(finding.fixes.is_empty().then(|| "an example gets no fix".into()))
+        .chain(
+            finding
+                .fixes
+                .is_empty()
+                .then(|| "an example gets no fix".into()),
+        )
 }
 
 /// One rule as Markdown, worded for its first example.
@@ -65,12 +93,18 @@ pub(crate) fn rule_page(rules: &RuleSet, read: Reader, rule: &Rule) -> String {
         .filter(|finding| finding.rule == rule.id);
     rule.describe(
         finding.as_ref().map_or(&[], |finding| &finding.fixes),
-        finding.as_ref().and_then(|finding| finding.check.as_deref()),
+        finding
+            .as_ref()
+            .and_then(|finding| finding.check.as_deref()),
     )
 }
 
 pub(crate) fn rule_reference(rules: &RuleSet, read: Reader) -> String {
     let head = "# Rules\n\nGenerated from `rules/` by `UPDATE_DOCS=1 cargo test rule_reference`. Each fix is worded for the example above it.\n";
     let pages = rules.all().iter().map(|rule| rule_page(rules, read, rule));
-    [head.to_owned(), rules.index()].into_iter().chain(pages).collect::<Vec<_>>().join("\n")
+    [head.to_owned(), rules.index()]
+        .into_iter()
+        .chain(pages)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -20,12 +20,29 @@ pub(crate) fn scan(rules: &RuleSet, world: &World<'_>, filter: &Filter) -> Repor
     let judge_kind = |failure| {
         let failure: &Failure = failure;
         let symptom = message::from_event(&failure.event);
-        let is_wanted =
-            filter.has_facts(&symptom.facts) && failure.occurrences.iter().any(|occurrence| filter.has_time(occurrence.time));
-        let cases = if is_wanted { cases_of(rules, world, symptom, failure, true) } else { Vec::new() };
-        cases.into_iter().map(judge).map(|verdict| ((!verdict.candidates.is_empty()).then(|| verdict.fingerprint()), verdict))
+        let is_wanted = filter.has_facts(&symptom.facts)
+            && failure
+                .occurrences
+                .iter()
+                .any(|occurrence| filter.has_time(occurrence.time));
+        let cases = if is_wanted {
+            cases_of(rules, world, symptom, failure, true)
+        } else {
+            Vec::new()
+        };
+        cases.into_iter().map(judge).map(|verdict| {
+            (
+                (!verdict.candidates.is_empty()).then(|| verdict.fingerprint()),
+                verdict,
+            )
+        })
     };
-    let verdicts: Vec<_> = world.history.failures.par_iter().flat_map_iter(judge_kind).collect();
+    let verdicts: Vec<_> = world
+        .history
+        .failures
+        .par_iter()
+        .flat_map_iter(judge_kind)
+        .collect();
 
     let shown = |verdict: &Verdict<'_>| -> Vec<Occurrence> {
         verdict
@@ -42,10 +59,17 @@ pub(crate) fn scan(rules: &RuleSet, world: &World<'_>, filter: &Filter) -> Repor
         let (facts, occurrences) = (&verdict.case.symptom.facts, shown(verdict));
         let (group, all): &mut (Vec<_>, Vec<_>) = match fingerprint {
             _ if occurrences.is_empty() => continue,
-            Some(fingerprint) if filter.has_rule(&verdict.rule().id) => claimed.entry(fingerprint).or_default(),
-            None if filter.rules.is_empty() => {
-                unclaimed.entry((&facts.service, &facts.operation, &facts.error_code, &facts.caller)).or_default()
+            Some(fingerprint) if filter.has_rule(&verdict.rule().id) => {
+                claimed.entry(fingerprint).or_default()
             }
+            None if filter.rules.is_empty() => unclaimed
+                .entry((
+                    &facts.service,
+                    &facts.operation,
+                    &facts.error_code,
+                    &facts.caller,
+                ))
+                .or_default(),
             _ => continue,
         };
         group.push(verdict);
@@ -55,18 +79,39 @@ pub(crate) fn scan(rules: &RuleSet, world: &World<'_>, filter: &Filter) -> Repor
     let word = |(mut group, mut occurrences): (Vec<&Verdict<'_>>, Vec<Occurrence>)| {
         // What is still open leads, and the finding's fix is for that alone.
         group.sort_by_key(|verdict| {
-            Reverse((verdict.status(), verdict.candidates[0].confidence, verdict.case.episode.map(|episode| episode.last())))
+            Reverse((
+                verdict.status(),
+                verdict.candidates[0].confidence,
+                verdict.case.episode.map(|episode| episode.last()),
+            ))
         });
         let status = group[0].status();
         group.retain(|verdict| verdict.status() == status);
         occurrences.sort_unstable();
         finding::finding(&group, occurrences)
     };
-    let mut findings: Vec<_> = claimed.into_values().collect::<Vec<_>>().into_par_iter().map(word).collect();
+    let mut findings: Vec<_> = claimed
+        .into_values()
+        .collect::<Vec<_>>()
+        .into_par_iter()
+        .map(word)
+        .collect();
     let dormant = latent::findings(rules, world, &findings);
-    findings.extend(dormant.into_iter().filter(|finding| filter.has_rule(&finding.rule) && filter.has_facts(&finding.facts)));
+    findings.extend(
+        dormant
+            .into_iter()
+            .filter(|finding| filter.has_rule(&finding.rule) && filter.has_facts(&finding.facts)),
+    );
     findings.sort_by_cached_key(|finding| {
-        (Reverse((finding.severity, finding.confidence, finding.count, finding.last_seen)), finding.fingerprint.clone())
+        (
+            Reverse((
+                finding.severity,
+                finding.confidence,
+                finding.count,
+                finding.last_seen,
+            )),
+            finding.fingerprint.clone(),
+        )
     });
 
     let word = |(group, mut occurrences): (Vec<&Verdict<'_>>, Vec<Occurrence>)| {
@@ -97,11 +142,19 @@ pub(super) fn cases_of<'w>(
     let mut cuts = vec![0];
     for (change, _) in whole.changes(Time(all[0].time.0 + 1), all[all.len() - 1].time) {
         let next = all.partition_point(|occurrence| occurrence.time < change.time);
-        let (previous, name) = (all[next - 1], name_of(&whole.symptom, &failure.event, all[next - 1]));
-        let worked_between =
-            world.history.successes_around(failure, name, all[next].time).0.is_some_and(|success| success.time >= previous.time);
+        let (previous, name) = (
+            all[next - 1],
+            name_of(&whole.symptom, &failure.event, all[next - 1]),
+        );
+        let worked_between = world
+            .history
+            .successes_around(failure, name, all[next].time)
+            .0
+            .is_some_and(|success| success.time >= previous.time);
         // An entity made anew starts a new story even if the call never worked.
-        if cuts.last() != Some(&next) && (worked_between || matches!(change.edit, crate::trail::Edit::Deleted)) {
+        if cuts.last() != Some(&next)
+            && (worked_between || matches!(change.edit, crate::trail::Edit::Deleted))
+        {
             cuts.push(next);
         }
     }
@@ -109,5 +162,7 @@ pub(super) fn cases_of<'w>(
         return vec![whole];
     }
     cuts.push(all.len());
-    cuts.windows(2).map(|run| case(whole.symptom.clone(), &all[run[0]..run[1]])).collect()
+    cuts.windows(2)
+        .map(|run| case(whole.symptom.clone(), &all[run[0]..run[1]]))
+        .collect()
 }

@@ -4,7 +4,11 @@ use crate::model::{Facts, pattern};
 
 /// The IAM prefix for an event source (`monitoring.amazonaws.com`).
 pub(crate) fn service_of(source: &str) -> &str {
-    match source.strip_suffix(".amazonaws.com").or_else(|| source.strip_suffix(".amazonaws.com.cn")).unwrap_or(source) {
+    match source
+        .strip_suffix(".amazonaws.com")
+        .or_else(|| source.strip_suffix(".amazonaws.com.cn"))
+        .unwrap_or(source)
+    {
         "monitoring" => "cloudwatch",
         "email" => "ses",
         "tagging" => "tag",
@@ -20,7 +24,9 @@ pub(crate) fn without_api_version(event_name: &str) -> &str {
     match event_name.find("20") {
         Some(at)
             if event_name.len() - at >= 8
-                && event_name[at..].bytes().all(|byte| byte.is_ascii_digit() || b"_v".contains(&byte)) =>
+                && event_name[at..]
+                    .bytes()
+                    .all(|byte| byte.is_ascii_digit() || b"_v".contains(&byte)) =>
         {
             &event_name[..at]
         }
@@ -31,7 +37,11 @@ pub(crate) fn without_api_version(event_name: &str) -> &str {
 /// The IAM prefix for the name that an SDK gives a service (`Secrets Manager`, `AWSKMS`).
 fn service_named(name: &str) -> String {
     let name = name.to_ascii_lowercase().replace(' ', "");
-    match name.trim_start_matches("amazon").trim_start_matches("aws").trim_end_matches("v2") {
+    match name
+        .trim_start_matches("amazon")
+        .trim_start_matches("aws")
+        .trim_end_matches("v2")
+    {
         "identitymanagement" => "iam",
         "securitytokenservice" => "sts",
         "cloudwatchlogs" => "logs",
@@ -75,8 +85,14 @@ fn service_with(operation: &str) -> Option<&'static str> {
         {
             "s3"
         }
-        () if operation.starts_with("AssumeRole") && operation != "AssumeRoleForPodIdentity" => "sts",
-        () if has(&["GenerateDataKey", "KeyPolicy"]) || matches!(operation, "Decrypt" | "Encrypt" | "DescribeKey") => "kms",
+        () if operation.starts_with("AssumeRole") && operation != "AssumeRoleForPodIdentity" => {
+            "sts"
+        }
+        () if has(&["GenerateDataKey", "KeyPolicy"])
+            || matches!(operation, "Decrypt" | "Encrypt" | "DescribeKey") =>
+        {
+            "kms"
+        }
         () if has(&["RunInstances"]) => "ec2",
         () if has(&["CreateLaunchConfiguration", "AutoScalingGroup"]) => "autoscaling",
         () => return None,
@@ -85,23 +101,35 @@ fn service_with(operation: &str) -> Option<&'static str> {
 
 pub(super) fn read(text: &str, facts: &mut Facts) {
     // Go nests calls: the last one with an answer from AWS is the one that failed.
-    let nested = pattern!(r"operation error ([A-Za-z0-9 ]+): ([A-Z][A-Za-z0-9]+)").captures_iter(text).last();
+    let nested = pattern!(r"operation error ([A-Za-z0-9 ]+): ([A-Z][A-Za-z0-9]+)")
+        .captures_iter(text)
+        .last();
     if let Some(found) = nested {
         facts.service = Some(service_named(&found[1]));
         facts.operation = Some(found[2].to_owned());
     } else {
-        facts.operation = pattern!(r"when calling the ([A-Za-z0-9]+) operation").captures(text).map(|found| found[1].to_owned());
-        facts.service = pattern!(r"\(Service: ([A-Za-z0-9 ]+)[;,]").captures(text).map(|found| service_named(&found[1]));
+        facts.operation = pattern!(r"when calling the ([A-Za-z0-9]+) operation")
+            .captures(text)
+            .map(|found| found[1].to_owned());
+        facts.service = pattern!(r"\(Service: ([A-Za-z0-9 ]+)[;,]")
+            .captures(text)
+            .map(|found| service_named(&found[1]));
     }
     if let Some(found) = pattern!(r"(?:[Ee]rror calling|API:) (([a-z0-9-]+):([A-Z][A-Za-z]+))")
         .captures(text)
         .filter(|_| facts.operation.is_none())
     {
-        [facts.action, facts.service, facts.operation] = [1, 2, 3].map(|group| Some(found[group].to_owned()));
+        [facts.action, facts.service, facts.operation] =
+            [1, 2, 3].map(|group| Some(found[group].to_owned()));
     }
     if facts.service.is_none() {
-        facts.service = facts.operation.as_deref().and_then(service_with).map(str::to_owned);
+        facts.service = facts
+            .operation
+            .as_deref()
+            .and_then(service_with)
+            .map(str::to_owned);
     }
-    let request = pattern!(r#"(?i-u:request[ _-]?id)["']?[:=] ?["']?([A-Za-z0-9-]{8,})"#).captures(text);
+    let request =
+        pattern!(r#"(?i-u:request[ _-]?id)["']?[:=] ?["']?([A-Za-z0-9-]{8,})"#).captures(text);
     facts.request_id = request.map(|found| found[1].to_owned());
 }

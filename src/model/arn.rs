@@ -19,31 +19,58 @@ impl<'a> Arn<'a> {
             rest = &after[1..];
             Some(part)
         };
-        Some(Self { partition: next()?, service: next()?, region: next()?, account: next()?, resource: rest })
+        Some(Self {
+            partition: next()?,
+            service: next()?,
+            region: next()?,
+            account: next()?,
+            resource: rest,
+        })
     }
 
     /// The resource type: `role` in `role/path/name`.
     #[inline]
     pub fn kind(&self) -> &'a str {
-        &self.resource[..self.resource.bytes().position(|byte| byte == b'/' || byte == b':').unwrap_or(self.resource.len())]
+        &self.resource[..self
+            .resource
+            .bytes()
+            .position(|byte| byte == b'/' || byte == b':')
+            .unwrap_or(self.resource.len())]
     }
 
     /// The name without its path. For a role session, the role's name.
     #[inline]
     pub fn name(&self) -> &'a str {
         match self.resource.strip_prefix("assumed-role/") {
-            Some(rest) => &rest[..rest.bytes().position(|byte| byte == b'/').unwrap_or(rest.len())],
-            None => &self.resource[self.resource.bytes().rposition(|byte| byte == b'/').map_or(0, |at| at + 1)..],
+            Some(rest) => {
+                &rest[..rest
+                    .bytes()
+                    .position(|byte| byte == b'/')
+                    .unwrap_or(rest.len())]
+            }
+            None => {
+                &self.resource[self
+                    .resource
+                    .bytes()
+                    .rposition(|byte| byte == b'/')
+                    .map_or(0, |at| at + 1)..]
+            }
         }
     }
 
     pub fn session(&self) -> Option<&'a str> {
-        Some(self.resource.strip_prefix("assumed-role/")?.split_once('/')?.1)
+        Some(
+            self.resource
+                .strip_prefix("assumed-role/")?
+                .split_once('/')?
+                .1,
+        )
     }
 
     /// Whether this is an IAM role or one of its sessions.
     pub fn is_role(&self) -> bool {
-        self.service == "sts" && self.resource.starts_with("assumed-role/") || self.service == "iam" && self.kind() == "role"
+        self.service == "sts" && self.resource.starts_with("assumed-role/")
+            || self.service == "iam" && self.kind() == "role"
     }
 
     /// Whether both name one role or user. Paths are ignored, as session ARNs drop them.
@@ -54,13 +81,17 @@ impl<'a> Arn<'a> {
     }
 
     pub fn is_service_linked(&self) -> bool {
-        self.is_role() && (self.resource.contains("/aws-service-role/") || self.name().starts_with("AWSServiceRoleFor"))
+        self.is_role()
+            && (self.resource.contains("/aws-service-role/")
+                || self.name().starts_with("AWSServiceRoleFor"))
     }
 
     /// The role behind a session ARN; any other text as it is.
     pub fn without_session(text: &str) -> String {
         match Arn::parse(text) {
-            Some(arn) if arn.kind() == "assumed-role" => Arn::iam(arn.partition, arn.account, "role", arn.name()),
+            Some(arn) if arn.kind() == "assumed-role" => {
+                Arn::iam(arn.partition, arn.account, "role", arn.name())
+            }
             _ => text.to_owned(),
         }
     }
@@ -104,7 +135,9 @@ mod tests {
     #[test]
     fn a_session_is_its_role_whatever_the_path() {
         let session = Arn::parse("arn:aws:sts::111122223333:assumed-role/ci/run-1").unwrap();
-        assert!(session.same_identity(&Arn::parse("arn:aws:iam::111122223333:role/teams/ci").unwrap()));
+        assert!(
+            session.same_identity(&Arn::parse("arn:aws:iam::111122223333:role/teams/ci").unwrap())
+        );
         assert!(!session.same_identity(&Arn::parse("arn:aws:iam::111122223333:user/ci").unwrap()));
         assert!(!session.same_identity(&Arn::parse("arn:aws:iam::444455556666:role/ci").unwrap()));
     }
@@ -113,6 +146,13 @@ mod tests {
     fn arns_are_cut_from_their_punctuation() {
         let text = "Role (arn:aws:iam::<ACCOUNT>:role/a) and 'arn:aws:s3:::b/*', then arn:aws:iam::***:user/c.";
         let found: Vec<_> = arns_in(text).collect();
-        assert_eq!(found, ["arn:aws:iam::<ACCOUNT>:role/a", "arn:aws:s3:::b/*", "arn:aws:iam::***:user/c"]);
+        assert_eq!(
+            found,
+            [
+                "arn:aws:iam::<ACCOUNT>:role/a",
+                "arn:aws:s3:::b/*",
+                "arn:aws:iam::***:user/c"
+            ]
+        );
     }
 }

@@ -28,9 +28,12 @@ impl EventId {
                 value << 4 | u64::from(DIGITS[usize::from(byte)])
             })
         };
-        let high = [&text[..8], &text[9..13], &text[14..18]].into_iter().fold(0, &mut read);
+        let high = [&text[..8], &text[9..13], &text[14..18]]
+            .into_iter()
+            .fold(0, &mut read);
         let low = [&text[19..23], &text[24..]].into_iter().fold(0, &mut read);
-        (seen < 16 && high >> 32 != HASHED && [text[8], text[13], text[18], text[23]] == *b"----").then_some(Self(high, low))
+        (seen < 16 && high >> 32 != HASHED && [text[8], text[13], text[18], text[23]] == *b"----")
+            .then_some(Self(high, low))
     }
 
     pub fn hashed(text: &[u8]) -> Self {
@@ -48,7 +51,14 @@ impl EventId {
 
     pub fn to_uuid(self) -> String {
         let Self(high, low) = self;
-        format!("{:08x}-{:04x}-{:04x}-{:04x}-{:012x}", high >> 32, high as u32 >> 16, high as u16, low >> 48, low << 16 >> 16)
+        format!(
+            "{:08x}-{:04x}-{:04x}-{:04x}-{:012x}",
+            high >> 32,
+            high as u32 >> 16,
+            high as u16,
+            low >> 48,
+            low << 16 >> 16
+        )
     }
 }
 

@@ -67,8 +67,19 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn new(findings: Vec<Finding>, unexplained: Vec<Unexplained>, coverage: Coverage) -> Self {
-        Self { schema_version: 1, findings, unexplained, coverage, suppressed: Suppressed::default(), is_about_paste: false }
+    pub(crate) fn new(
+        findings: Vec<Finding>,
+        unexplained: Vec<Unexplained>,
+        coverage: Coverage,
+    ) -> Self {
+        Self {
+            schema_version: 1,
+            findings,
+            unexplained,
+            coverage,
+            suppressed: Suppressed::default(),
+            is_about_paste: false,
+        }
     }
 }
 
@@ -115,9 +126,16 @@ impl Finding {
     pub(crate) fn timeline(&self) -> impl Iterator<Item = &Evidence> {
         // An organization's step starts with its level.
         let repeats = |step: &TraceStep, item: &Evidence| {
-            step.blocks && item.text.ends_with(step.text.split_once(": ").map_or(&*step.text, |parts| parts.1))
+            step.blocks
+                && item.text.ends_with(
+                    step.text
+                        .split_once(": ")
+                        .map_or(&*step.text, |parts| parts.1),
+                )
         };
-        self.evidence.iter().filter(move |item| item.time.is_some() || !self.trace.iter().any(|step| repeats(step, item)))
+        self.evidence.iter().filter(move |item| {
+            item.time.is_some() || !self.trace.iter().any(|step| repeats(step, item))
+        })
     }
 }
 
@@ -170,7 +188,11 @@ pub struct Evidence {
 impl Evidence {
     /// Evidence that comes from no record.
     pub(crate) fn stated(text: impl Into<String>) -> Self {
-        Self { time: None, text: text.into(), event_id: None }
+        Self {
+            time: None,
+            text: text.into(),
+            event_id: None,
+        }
     }
 }
 
@@ -267,7 +289,10 @@ pub struct Skipped {
 impl Skipped {
     pub(crate) fn new(path: &str, reason: impl std::fmt::Display) -> Self {
         let safe = |text: &str| super::text::printable(&super::secrets::scrub(text)).into_owned();
-        Self { path: safe(path), reason: safe(&reason.to_string()) }
+        Self {
+            path: safe(path),
+            reason: safe(&reason.to_string()),
+        }
     }
 }
 

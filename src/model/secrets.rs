@@ -35,7 +35,10 @@ static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         "fqog",
         "aqod",
     ];
-    AhoCorasick::builder().ascii_case_insensitive(true).build(hints).expect("a few literals always build")
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build(hints)
+        .expect("a few literals always build")
 });
 
 pub(crate) fn scrub(text: &str) -> Cow<'_, str> {
@@ -53,10 +56,12 @@ pub(crate) fn scrub(text: &str) -> Cow<'_, str> {
         r"(?:IQoJb3Jp|FwoGZXIv|FQoGZXIv|AQoD)[A-Za-z0-9+/=%]{20,}|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
         r"|hvs\.[A-Za-z0-9_-]{20,}|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*|(A[KS]IA)[A-Z0-9]{12,13}([A-Z0-9]{4})",
     ));
-    let masked = shaped.replace_all(&text, |found: &Captures<'_>| match (found.get(1), found.get(2)) {
-        // The last four characters tell a user which of their keys it is.
-        (Some(prefix), Some(tail)) => format!("{}…{}", prefix.as_str(), tail.as_str()),
-        _ => REMOVED.to_owned(),
+    let masked = shaped.replace_all(&text, |found: &Captures<'_>| {
+        match (found.get(1), found.get(2)) {
+            // The last four characters tell a user which of their keys it is.
+            (Some(prefix), Some(tail)) => format!("{}…{}", prefix.as_str(), tail.as_str()),
+            _ => REMOVED.to_owned(),
+        }
     });
     Cow::Owned(masked.into_owned())
 }
@@ -137,8 +142,12 @@ mod tests {
 
     #[test]
     fn records_lose_their_tokens() {
-        let mut record = json!({"credentials": {"sessionToken": "t", "expiration": "soon"}, "secretId": "db"});
+        let mut record =
+            json!({"credentials": {"sessionToken": "t", "expiration": "soon"}, "secretId": "db"});
         scrub_json(&mut record);
-        assert_eq!(record, json!({"credentials": {"sessionToken": REMOVED, "expiration": "soon"}, "secretId": "db"}));
+        assert_eq!(
+            record,
+            json!({"credentials": {"sessionToken": REMOVED, "expiration": "soon"}, "secretId": "db"})
+        );
     }
 }

@@ -64,7 +64,8 @@ impl Symptom {
     pub fn absorb(&mut self, other: Self) {
         if other.layer > self.layer || other.facts.action.is_some() && self.facts.action.is_none() {
             self.text = format!("{} {}", other.text, self.text);
-            (self.layer, self.explicit_deny, self.deny_policy) = (other.layer, other.explicit_deny, other.deny_policy);
+            (self.layer, self.explicit_deny, self.deny_policy) =
+                (other.layer, other.explicit_deny, other.deny_policy);
         }
         self.denied |= other.denied;
         self.codes.extend(other.codes);
@@ -82,7 +83,10 @@ impl Symptom {
         ] {
             *own = own.take().or(other);
         }
-        (own.account, own.region) = (other.account.or(own.account.take()), other.region.or(own.region.take()));
+        (own.account, own.region) = (
+            other.account.or(own.account.take()),
+            other.region.or(own.region.take()),
+        );
     }
 }
 

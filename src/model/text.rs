@@ -11,7 +11,10 @@ fn is_unsafe(character: char) -> bool {
 
 /// The text on one line, with nothing in it that a terminal would act on.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    if text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte)) || !text.chars().any(is_unsafe) {
+    if text.bytes().fold(true, |is_plain, byte| {
+        is_plain & (b' '..=b'~').contains(&byte)
+    }) || !text.chars().any(is_unsafe)
+    {
         return Cow::Borrowed(text);
     }
     let safe = |character: char| match character {
@@ -24,7 +27,11 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
 
 /// One word for a POSIX shell.
 pub(crate) fn shell_word(text: &str) -> Cow<'_, str> {
-    if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte)) {
+    if !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte))
+    {
         return Cow::Borrowed(text);
     }
     Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
@@ -32,7 +39,10 @@ pub(crate) fn shell_word(text: &str) -> Cow<'_, str> {
 
 /// The inside of a JSON string.
 pub(crate) fn json_inner(text: &str) -> String {
-    if text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+    if text
+        .bytes()
+        .all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\')
+    {
         return text.to_owned();
     }
     let quoted = serde_json::Value::from(text).to_string();
@@ -46,8 +56,21 @@ pub(crate) fn hcl_inner(text: &str) -> String {
 
 /// A Terraform label made from any name.
 pub(crate) fn identifier(text: &str) -> String {
-    let label: String = text.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' }).collect();
-    if label.starts_with(|c: char| c.is_ascii_alphabetic()) { label } else { format!("this_{label}") }
+    let label: String = text
+        .chars()
+        .map(|c| {
+            if c.is_ascii_alphanumeric() {
+                c.to_ascii_lowercase()
+            } else {
+                '_'
+            }
+        })
+        .collect();
+    if label.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        label
+    } else {
+        format!("this_{label}")
+    }
 }
 
 /// The name or ARN that starts the text, without the punctuation that follows it.
@@ -60,7 +83,9 @@ pub(crate) fn first_word(text: &str) -> &str {
             '<' | '[' | '{' | '(' => open += 1,
             '>' | ']' | '}' | ')' if open > 0 => open -= 1,
             // A mask in quotes: `arn:aws:iam::"account":role/x`.
-            '"' | '\'' if previous == ':' && text.starts_with("arn:") || in_quotes => in_quotes = !in_quotes,
+            '"' | '\'' if previous == ':' && text.starts_with("arn:") || in_quotes => {
+                in_quotes = !in_quotes
+            }
             '>' | ']' | '}' | ')' | '"' | '\'' | '`' | '\\' => return true,
             ' ' | ',' | ';' => return open == 0,
             _ => return character.is_whitespace(),
@@ -68,9 +93,17 @@ pub(crate) fn first_word(text: &str) -> &str {
         false
     });
     let word = &text[..end.unwrap_or(text.len())];
-    let word = if open > 0 { word.split([' ', '(']).next().unwrap_or(word) } else { word };
+    let word = if open > 0 {
+        word.split([' ', '(']).next().unwrap_or(word)
+    } else {
+        word
+    };
     let word = word.split("</").next().unwrap_or(word);
-    if word.ends_with("...") { word } else { word.trim_end_matches(['.', ':']) }
+    if word.ends_with("...") {
+        word
+    } else {
+        word.trim_end_matches(['.', ':'])
+    }
 }
 
 pub(crate) fn shorten(text: &str, most_characters: usize) -> Cow<'_, str> {
@@ -101,9 +134,17 @@ pub(crate) fn encoding_of(start: &[u8]) -> &'static encoding_rs::Encoding {
 }
 
 /// A member of a JSON object, whatever the letter case of its key. Null counts as absent.
-pub(crate) fn member<'a>(object: &'a serde_json::Value, key: &str) -> Option<&'a serde_json::Value> {
-    let found = object.as_object()?.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
-    found.map(|(_, value)| value).filter(|value| !value.is_null())
+pub(crate) fn member<'a>(
+    object: &'a serde_json::Value,
+    key: &str,
+) -> Option<&'a serde_json::Value> {
+    let found = object
+        .as_object()?
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(key));
+    found
+        .map(|(_, value)| value)
+        .filter(|value| !value.is_null())
 }
 
 pub(crate) fn member_text<'a>(object: &'a serde_json::Value, key: &str) -> Option<&'a str> {
@@ -111,15 +152,26 @@ pub(crate) fn member_text<'a>(object: &'a serde_json::Value, key: &str) -> Optio
 }
 
 /// The first member of that name at any depth.
-pub(crate) fn find_member<'a>(value: &'a serde_json::Value, key: &str) -> Option<&'a serde_json::Value> {
-    let mut children =
-        value.as_object().into_iter().flat_map(|object| object.values()).chain(value.as_array().into_iter().flatten());
+pub(crate) fn find_member<'a>(
+    value: &'a serde_json::Value,
+    key: &str,
+) -> Option<&'a serde_json::Value> {
+    let mut children = value
+        .as_object()
+        .into_iter()
+        .flat_map(|object| object.values())
+        .chain(value.as_array().into_iter().flatten());
     member(value, key).or_else(|| children.find_map(|child| find_member(child, key)))
 }
 
 /// The items of a list member; none when it is absent.
-pub(crate) fn member_items<'a>(object: &'a serde_json::Value, key: &str) -> &'a [serde_json::Value] {
-    member(object, key).and_then(|list| list.as_array()).map_or(&[], Vec::as_slice)
+pub(crate) fn member_items<'a>(
+    object: &'a serde_json::Value,
+    key: &str,
+) -> &'a [serde_json::Value] {
+    member(object, key)
+        .and_then(|list| list.as_array())
+        .map_or(&[], Vec::as_slice)
 }
 
 #[cfg(test)]

@@ -21,7 +21,8 @@ pub(super) struct Block {
 fn is_headline(text: &str) -> bool {
     text.starts_with("Error: ")
         || text == "Error:"
-        || pattern!(r"^ *\t?\* (?:module\.|data\.|provider\.|[a-z0-9]+_[a-z0-9_]+\.)").is_match(text)
+        || pattern!(r"^ *\t?\* (?:module\.|data\.|provider\.|[a-z0-9]+_[a-z0-9_]+\.)")
+            .is_match(text)
 }
 
 /// A line that says a new failure starts here.
@@ -48,7 +49,8 @@ fn is_stack_frame(text: &str) -> bool {
 
 /// The line leaves a sentence open, or announces what follows.
 fn is_unfinished(text: &str) -> bool {
-    text.ends_with([':', ',', '(', '{']) && !text.ends_with("occurred:") || text.ends_with("cannot be assumed.")
+    text.ends_with([':', ',', '(', '{']) && !text.ends_with("occurred:")
+        || text.ends_with("cannot be assumed.")
 }
 
 pub(super) fn split(lines: &[Line<'_>]) -> Vec<Block> {
@@ -71,9 +73,22 @@ pub(super) fn split(lines: &[Line<'_>]) -> Vec<Block> {
         if !own.iter().any(|line| trouble::is_in(&line.text)) && !is_framed {
             continue;
         }
-        let kept: Vec<_> = own.iter().filter(|line| !is_stack_frame(&line.text)).cloned().collect();
-        let last_line = own.iter().rfind(|line| !line.text.is_empty()).map_or(first.number, |line| line.number);
-        blocks.push(Block { text: unwrap::join(&kept), line: first.number, last_line, is_framed, ..Block::default() });
+        let kept: Vec<_> = own
+            .iter()
+            .filter(|line| !is_stack_frame(&line.text))
+            .cloned()
+            .collect();
+        let last_line = own
+            .iter()
+            .rfind(|line| !line.text.is_empty())
+            .map_or(first.number, |line| line.number);
+        blocks.push(Block {
+            text: unwrap::join(&kept),
+            line: first.number,
+            last_line,
+            is_framed,
+            ..Block::default()
+        });
     }
     blocks
 }
@@ -101,35 +116,54 @@ fn extent(lines: &[Line<'_>], is_framed: bool) -> usize {
         let is_indented = text.starts_with([' ', '\t']);
         let is_cause = pattern!(r"^[ \t]*(?:[Cc]aused by|AWS Error|Error message|Original ?Error|While waiting|last error|--->|Error (?:Code|Message))").is_match(text);
         // `* ADDRESS: 1 error(s) occurred:` heads the item that follows it.
-        let is_nested = previous.text.ends_with("1 error(s) occurred:") || previous.text.ends_with("1 error occurred:");
-        let is_quoted = quotes() && !has_detail && pattern!(r"^Error: (?:operation error|[A-Za-z]+: |failed to)").is_match(text);
+        let is_nested = previous.text.ends_with("1 error(s) occurred:")
+            || previous.text.ends_with("1 error occurred:");
+        let is_quoted = quotes()
+            && !has_detail
+            && pattern!(r"^Error: (?:operation error|[A-Za-z]+: |failed to)").is_match(text);
         let is_vaults_reason = previous.text.ends_with(" Errors:") && text.starts_with("* ");
         has_detail |= is_quoted;
-        let continues =
-            if is_quoted || is_nested && previous.text.trim_start().starts_with('*') && text.trim_start().starts_with('*') {
-                true
-            } else if is_chatter(text) || line.is_entry && !is_unfinished(&previous.text) {
-                false
-            } else if is_headline(text) || text.starts_with("Warning: ") {
-                gap == 0 && previous.text.ends_with(':') && !is_nested && !previous.text.ends_with("occurred:")
-            } else if first.frame == Frame::Boxed && line.frame == Frame::Boxed && is_framed || is_cause || is_vaults_reason {
-                true
-            } else if previous.text.ends_with("occurred:") && text.trim_start().starts_with('*')
-                || text.trim_start().starts_with("* ") && first.text.trim_start().starts_with("* ") && !quotes()
-            {
-                is_nested
-            } else if starts_error(text) && !is_framed {
-                gap == 0 && (is_unfinished(&previous.text) || is_indented && !starts_error(&previous.text))
-            } else if gap > 0 {
-                // Terraform's detail comes in paragraphs, and two blank lines end it.
-                gap == 1
-                    && (is_framed && !text.contains("An error occurred (")
-                        || is_unfinished(&previous.text)
-                        || is_indented && has_trouble)
-            } else {
-                // Plain lines run on, unless two in a row each tell of a failure of their own.
-                is_framed || is_indented || !has_trouble || !states_a_failure(text) || !states_a_failure(&previous.text)
-            };
+        let continues = if is_quoted
+            || is_nested
+                && previous.text.trim_start().starts_with('*')
+                && text.trim_start().starts_with('*')
+        {
+            true
+        } else if is_chatter(text) || line.is_entry && !is_unfinished(&previous.text) {
+            false
+        } else if is_headline(text) || text.starts_with("Warning: ") {
+            gap == 0
+                && previous.text.ends_with(':')
+                && !is_nested
+                && !previous.text.ends_with("occurred:")
+        } else if first.frame == Frame::Boxed && line.frame == Frame::Boxed && is_framed
+            || is_cause
+            || is_vaults_reason
+        {
+            true
+        } else if previous.text.ends_with("occurred:") && text.trim_start().starts_with('*')
+            || text.trim_start().starts_with("* ")
+                && first.text.trim_start().starts_with("* ")
+                && !quotes()
+        {
+            is_nested
+        } else if starts_error(text) && !is_framed {
+            gap == 0
+                && (is_unfinished(&previous.text) || is_indented && !starts_error(&previous.text))
+        } else if gap > 0 {
+            // Terraform's detail comes in paragraphs, and two blank lines end it.
+            gap == 1
+                && (is_framed && !text.contains("An error occurred (")
+                    || is_unfinished(&previous.text)
+                    || is_indented && has_trouble)
+        } else {
+            // Plain lines run on, unless two in a row each tell of a failure of their own.
+            is_framed
+                || is_indented
+                || !has_trouble
+                || !states_a_failure(text)
+                || !states_a_failure(&previous.text)
+        };
         if !continues {
             return at;
         }
@@ -140,5 +174,8 @@ fn extent(lines: &[Line<'_>], is_framed: bool) -> usize {
 }
 
 fn states_a_failure(text: &str) -> bool {
-    pattern!(r"is not authorized to perform|is forbidden: |operation error [A-Z]|\[ERROR\]|level=error").is_match(text)
+    pattern!(
+        r"is not authorized to perform|is forbidden: |operation error [A-Z]|\[ERROR\]|level=error"
+    )
+    .is_match(text)
 }

@@ -42,7 +42,9 @@ pub(super) fn clean_lines(text: &str, near_trouble: bool) -> Vec<Line<'_>> {
     for (number, raw) in (1..).zip(text.split(separator)) {
         if !near_trouble || trouble::is_in(raw) {
             keep = SURROUNDING_LINES + 1;
-            skipped.drain(..).for_each(|(number, raw)| clean(number, raw, &mut lines));
+            skipped
+                .drain(..)
+                .for_each(|(number, raw)| clean(number, raw, &mut lines));
         }
         if keep > 0 {
             keep -= 1;
@@ -54,7 +56,10 @@ pub(super) fn clean_lines(text: &str, near_trouble: bool) -> Vec<Line<'_>> {
             }
         }
     }
-    while lines.last().is_some_and(|line: &Line<'_>| line.text.is_empty()) {
+    while lines
+        .last()
+        .is_some_and(|line: &Line<'_>| line.text.is_empty())
+    {
         lines.pop();
     }
     lines
@@ -71,9 +76,11 @@ fn around_trouble(raw: &str) -> &str {
 
 fn clean<'a>(number: u64, raw: &'a str, lines: &mut Vec<Line<'a>>) {
     // Output captured inside a string has its line ends and colour codes escaped.
-    let is_escaped =
-        (raw.contains("\\n") || raw.contains("%0A")) && !raw.trim_start().starts_with(['{', '"']) && !raw.contains(":\\");
-    if is_escaped && pattern!(r"\\n(?:\\[tnu]|[ │╷╵*]|Error|[Cc]aused by)|%0A").is_match(raw) {
+    let is_escaped = (raw.contains("\\n") || raw.contains("%0A"))
+        && !raw.trim_start().starts_with(['{', '"'])
+        && !raw.contains(":\\");
+    if is_escaped && pattern!(r"\\n(?:\\[tnu]|[ │╷╵*]|Error|[Cc]aused by)|%0A").is_match(raw)
+    {
         let text = super::structured::unescape(raw).replace("%0A", "\n");
         return lines.extend(text.split('\n').map(|part| owned(strip(number, part))));
     }
@@ -99,7 +106,13 @@ pub(super) fn strip(number: u64, raw: &str) -> Line<'_> {
         );
         let plain = colour.replace_all(raw, "");
         // A carriage return overwrites the line, as GitLab's section markers do.
-        return owned(without_prefixes(number, plain.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default()));
+        return owned(without_prefixes(
+            number,
+            plain
+                .rsplit('\r')
+                .find(|part| !part.is_empty())
+                .unwrap_or_default(),
+        ));
     }
     without_prefixes(number, raw)
 }
@@ -114,20 +127,31 @@ fn without_prefixes(number: u64, raw: &str) -> Line<'_> {
     ));
     let mut text = raw;
     for _ in 0..3 {
-        let Some(prefix) = runner.find(text) else { break };
+        let Some(prefix) = runner.find(text) else {
+            break;
+        };
         text = &text[prefix.end()..];
     }
-    let in_pane =
-        text.strip_suffix(" │").filter(|inside| inside.matches('│').count() < 2 && inside.contains(char::is_alphabetic));
+    let in_pane = text
+        .strip_suffix(" │")
+        .filter(|inside| inside.matches('│').count() < 2 && inside.contains(char::is_alphabetic));
     let fills_pane = in_pane.is_some_and(|inside| !inside.ends_with(' '));
     text = in_pane.unwrap_or(text);
     // A box tells where its own content starts, whatever stands before it.
-    let bar = ["│", "╷", "╵", "â”‚", "Γöé"].into_iter().filter_map(|bar| Some((text.find(bar)?, bar))).min();
-    let bar = bar.filter(|&(at, _)| at < 100 && !text[..at].contains("rror")).or_else(|| {
-        text.find('|')
-            .filter(|&at| text[..at].trim().is_empty() && matches!(text.as_bytes().get(at + 1), None | Some(b' ')))
-            .map(|at| (at, "|"))
-    });
+    let bar = ["│", "╷", "╵", "â”‚", "Γöé"]
+        .into_iter()
+        .filter_map(|bar| Some((text.find(bar)?, bar)))
+        .min();
+    let bar = bar
+        .filter(|&(at, _)| at < 100 && !text[..at].contains("rror"))
+        .or_else(|| {
+            text.find('|')
+                .filter(|&at| {
+                    text[..at].trim().is_empty()
+                        && matches!(text.as_bytes().get(at + 1), None | Some(b' '))
+                })
+                .map(|at| (at, "|"))
+        });
     let frame = match bar {
         Some((_, "╷" | "╵")) => Frame::Edge,
         Some(_) => Frame::Boxed,
@@ -147,9 +171,22 @@ fn without_prefixes(number: u64, raw: &str) -> Line<'_> {
     } else {
         without_bold(text)
     };
-    let (width, ends_in_space) =
-        (if fills_pane { FULL_PANE } else { raw.chars().count() }, in_pane.unwrap_or(raw).ends_with(' '));
-    Line { number, text, frame, is_entry, width, ends_in_space }
+    let (width, ends_in_space) = (
+        if fills_pane {
+            FULL_PANE
+        } else {
+            raw.chars().count()
+        },
+        in_pane.unwrap_or(raw).ends_with(' '),
+    );
+    Line {
+        number,
+        text,
+        frame,
+        is_entry,
+        width,
+        ends_in_space,
+    }
 }
 
 /// People mark part of an error in Markdown's bold. Stars inside a word are a mask.

@@ -59,7 +59,13 @@ pub(crate) fn parse(text: &str) -> Paste {
         let mut whole = message::from_text(&unwrap::join(&lines));
         whole.nearby = whole.text.clone();
         terraform::locate(&mut whole);
-        paste.whole = Some(PastedError { symptom: whole, line: 1, last_line: 1, is_framed: true, record: None });
+        paste.whole = Some(PastedError {
+            symptom: whole,
+            line: 1,
+            last_line: 1,
+            is_framed: true,
+            record: None,
+        });
     }
     paste
 }
@@ -78,7 +84,9 @@ impl Distinct {
         if block.symptom.is_none() && !self.seen.insert(without_ids(&block.text)) {
             return;
         }
-        let mut symptom = block.symptom.unwrap_or_else(|| message::from_text(&block.text));
+        let mut symptom = block
+            .symptom
+            .unwrap_or_else(|| message::from_text(&block.text));
         terraform::locate(&mut symptom);
         let from = lines.partition_point(|line| line.number < block.line);
         symptom.nearby = nearby(lines, from, &symptom.text);
@@ -91,12 +99,23 @@ impl Distinct {
         };
 
         let facts = &error.symptom.facts;
-        let request = facts.request_id.clone().filter(|id| id.len() >= 16 && !id.to_ascii_lowercase().contains("xxxx"));
+        let request = facts
+            .request_id
+            .clone()
+            .filter(|id| id.len() >= 16 && !id.to_ascii_lowercase().contains("xxxx"));
         let gist = gist(&error.symptom);
         let same_text = self.by_text.get(&gist).into_iter().flatten().copied();
-        let same_request = request.as_ref().and_then(|id| self.by_request.get(id)).copied();
-        let same_request =
-            same_request.filter(|&known| self.errors[known].symptom.codes.iter().any(|code| error.symptom.codes.contains(code)));
+        let same_request = request
+            .as_ref()
+            .and_then(|id| self.by_request.get(id))
+            .copied();
+        let same_request = same_request.filter(|&known| {
+            self.errors[known]
+                .symptom
+                .codes
+                .iter()
+                .any(|code| error.symptom.codes.contains(code))
+        });
         let repeated = same_request
             .into_iter()
             .chain(same_text)
@@ -104,7 +123,12 @@ impl Distinct {
         let index = repeated.unwrap_or(self.errors.len());
         match self.errors.get_mut(index) {
             // The summary at the end of a run says where, and the debug line before it does not.
-            Some(known) if detail(&error) > detail(known) => *known = PastedError { line: known.line, ..error },
+            Some(known) if detail(&error) > detail(known) => {
+                *known = PastedError {
+                    line: known.line,
+                    ..error
+                }
+            }
             Some(_) => {}
             None => self.errors.push(error),
         }
@@ -115,15 +139,28 @@ impl Distinct {
 
 fn detail(error: &PastedError) -> (bool, bool, bool, usize) {
     let facts = &error.symptom.facts;
-    (facts.file.is_some(), facts.address.is_some(), facts.error_code.is_some(), facts.address.as_ref().map_or(0, String::len))
+    (
+        facts.file.is_some(),
+        facts.address.is_some(),
+        facts.error_code.is_some(),
+        facts.address.as_ref().map_or(0, String::len),
+    )
 }
 
 /// Two errors with one gist are two only if they are in different places.
 fn is_repeat(known: &PastedError, new: &PastedError) -> bool {
     let (known, new) = (&known.symptom.facts, &new.symptom.facts);
     match (&known.address, &new.address) {
-        (Some(known), Some(new)) => known == new || known.ends_with(&format!(".{new}")) || new.ends_with(&format!(".{known}")),
-        _ => known.file.is_none() || new.file.is_none() || (&known.file, known.line) == (&new.file, new.line),
+        (Some(known), Some(new)) => {
+            known == new
+                || known.ends_with(&format!(".{new}"))
+                || new.ends_with(&format!(".{known}"))
+        }
+        _ => {
+            known.file.is_none()
+                || new.file.is_none()
+                || (&known.file, known.line) == (&new.file, new.line)
+        }
     }
 }
 
@@ -150,11 +187,24 @@ fn nearby(lines: &[line::Line<'_>], from: usize, error: &str) -> String {
     let before = lines[..from]
         .iter()
         .rev()
-        .take_while(|line| room.checked_sub(line.text.len() + 1).map(|left| room = left).is_some())
+        .take_while(|line| {
+            room.checked_sub(line.text.len() + 1)
+                .map(|left| room = left)
+                .is_some()
+        })
         .count();
     let mut room = NEARBY_BYTES / 2;
-    let after =
-        lines[from..].iter().take_while(|line| room.checked_sub(line.text.len() + 1).map(|left| room = left).is_some()).count();
-    let words = lines[from - before..from + after].iter().map(|line| line.text.trim()).chain([error]);
+    let after = lines[from..]
+        .iter()
+        .take_while(|line| {
+            room.checked_sub(line.text.len() + 1)
+                .map(|left| room = left)
+                .is_some()
+        })
+        .count();
+    let words = lines[from - before..from + after]
+        .iter()
+        .map(|line| line.text.trim())
+        .chain([error]);
     words.collect::<Vec<_>>().join(" ")
 }

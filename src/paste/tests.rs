@@ -16,13 +16,25 @@ fn sentence() -> String {
 /// The facts of the one denial in the text.
 #[track_caller]
 fn denial(text: &str) -> Facts {
-    let errors: Vec<_> = parse(text).errors.into_iter().filter(|error| error.symptom.denied).collect();
+    let errors: Vec<_> = parse(text)
+        .errors
+        .into_iter()
+        .filter(|error| error.symptom.denied)
+        .collect();
     assert_eq!(errors.len(), 1, "{text}\n{errors:#?}");
     let symptom = &errors[0].symptom;
-    let found = [&symptom.facts.principal, &symptom.facts.action, &symptom.facts.resource].map(|fact| fact.as_deref());
+    let found = [
+        &symptom.facts.principal,
+        &symptom.facts.action,
+        &symptom.facts.resource,
+    ]
+    .map(|fact| fact.as_deref());
     assert_eq!(
         (found, symptom.layer),
-        ([Some(CALLER), Some("iam:PassRole"), Some(ROLE)], Some(Layer::Identity)),
+        (
+            [Some(CALLER), Some("iam:PassRole"), Some(ROLE)],
+            Some(Layer::Identity)
+        ),
         "{text}\n{}",
         symptom.text
     );
@@ -32,7 +44,10 @@ fn denial(text: &str) -> Facts {
 #[test]
 fn every_runners_prefix_comes_off_a_wrapped_diagnostic() {
     let body = textwrap::wrap(
-        &format!("Error: creating Lambda Function: AccessDeniedException: {}", sentence()),
+        &format!(
+            "Error: creating Lambda Function: AccessDeniedException: {}",
+            sentence()
+        ),
         textwrap::Options::new(76)
             .word_separator(textwrap::WordSeparator::AsciiSpace)
             .word_splitter(textwrap::WordSplitter::NoHyphenation),
@@ -53,17 +68,40 @@ fn every_runners_prefix_comes_off_a_wrapped_diagnostic() {
         "atlantis_1  | ",
         "> ",
     ] {
-        let facts = denial(&diagnostic.lines().map(|line| format!("{prefix}{line}\r\n")).collect::<String>());
+        let facts = denial(
+            &diagnostic
+                .lines()
+                .map(|line| format!("{prefix}{line}\r\n"))
+                .collect::<String>(),
+        );
         let place = (facts.address.as_deref(), facts.file.as_deref(), facts.line);
-        assert_eq!(place, (Some("module.a.aws_lambda_function.f[\"x y\"]"), Some("main.tf"), Some(9)), "{prefix:?}");
+        assert_eq!(
+            place,
+            (
+                Some("module.a.aws_lambda_function.f[\"x y\"]"),
+                Some("main.tf"),
+                Some(9)
+            ),
+            "{prefix:?}"
+        );
     }
 }
 
 #[test]
 fn a_terminals_wrapping_is_undone_at_any_width() {
-    let text = format!("An error occurred (AccessDenied) when calling the CreateFunction operation: {}", sentence());
+    let text = format!(
+        "An error occurred (AccessDenied) when calling the CreateFunction operation: {}",
+        sentence()
+    );
     for width in 40..200 {
-        denial(&text.as_bytes().chunks(width).map(|line| String::from_utf8_lossy(line)).collect::<Vec<_>>().join("\n"));
+        denial(
+            &text
+                .as_bytes()
+                .chunks(width)
+                .map(|line| String::from_utf8_lossy(line))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
     }
 }
 
@@ -72,7 +110,8 @@ fn one_break_anywhere_in_an_arn_is_undone() {
     let text = sentence();
     for arn in [CALLER, ROLE] {
         let start = text.find(arn).unwrap();
-        (start + 1..start + arn.len()).for_each(|at| _ = denial(&format!("{}\n  {}", &text[..at], &text[at..])));
+        (start + 1..start + arn.len())
+            .for_each(|at| _ = denial(&format!("{}\n  {}", &text[..at], &text[at..])));
     }
 }
 
@@ -84,8 +123,15 @@ fn panes_table_columns_and_bold_are_undone() {
     denial(&pane);
     denial(pane.trim_start_matches("│ "));
     for width in 20..60 {
-        let column: String = textwrap::wrap(&text, width).iter().map(|line| format!("{:75}{line:width$} \n", "")).collect();
-        denial(&format!("{:75}{}", "CREATE_FAILED   AWS::Lambda::Function   Thumbnailer", column.trim_start()));
+        let column: String = textwrap::wrap(&text, width)
+            .iter()
+            .map(|line| format!("{:75}{line:width$} \n", ""))
+            .collect();
+        denial(&format!(
+            "{:75}{}",
+            "CREATE_FAILED   AWS::Lambda::Function   Thumbnailer",
+            column.trim_start()
+        ));
     }
     denial(&format!("**{text}**"));
     denial(&text.replace(ROLE, &format!("**{ROLE}**")));
@@ -95,7 +141,10 @@ fn panes_table_columns_and_bold_are_undone() {
 fn the_innermost_error_gives_the_code_and_the_outermost_the_place() {
     let vault = "* vault_x.y: Error making API request.\n\nCode: 400. Errors:\n\n* PullError: <Code>AccessDenied</Code>";
     let facts = &parse(vault).errors[0].symptom.facts;
-    assert_eq!((facts.address.as_deref(), facts.error_code.as_deref()), (Some("vault_x.y"), Some("AccessDenied")));
+    assert_eq!(
+        (facts.address.as_deref(), facts.error_code.as_deref()),
+        (Some("vault_x.y"), Some("AccessDenied"))
+    );
 }
 
 #[test]
@@ -104,7 +153,10 @@ fn json_in_every_guise_gives_the_same_facts() {
     let decoded = serde_json::json!({"level": "error", "msg": "failed", "error": message});
     denial(&decoded.to_string());
     denial(&format!("{decoded:#}"));
-    denial(&format!("time=\"09:00\" level=error msg={}", serde_json::json!(format!("\u{1b}[31m╷\n│ Error: {message}\n│ \n╵"))));
+    denial(&format!(
+        "time=\"09:00\" level=error msg={}",
+        serde_json::json!(format!("\u{1b}[31m╷\n│ Error: {message}\n│ \n╵"))
+    ));
     let diagnostic = serde_json::json!({"diagnostic": {"severity": "error", "summary": message, "address": "aws_x.y", "range": {"filename": "a.tf", "start": {"line": 3}}}});
     assert_eq!(denial(&diagnostic.to_string()).line, Some(3));
 }
@@ -112,7 +164,10 @@ fn json_in_every_guise_gives_the_same_facts() {
 #[test]
 fn an_error_printed_twice_is_one_and_keeps_its_place() {
     let facts = denial(include_str!("../../testdata/pastes/github-actions.log"));
-    assert_eq!(facts.address.as_deref(), Some("module.app.aws_lambda_function.this[0]"));
+    assert_eq!(
+        facts.address.as_deref(),
+        Some("module.app.aws_lambda_function.this[0]")
+    );
 }
 
 #[test]
@@ -122,14 +177,24 @@ fn the_same_error_on_two_resources_is_two() {
             "* module.m.aws_x.{name}: 1 error(s) occurred:\n\n* aws_x.{name}: AccessDenied: Access Denied\n\tstatus code: 403\n"
         )
     };
-    let paste = parse(&format!("2 error(s) occurred:\n\n{}{}", error("a"), error("b")));
-    let addresses: Vec<_> = paste.errors.iter().filter_map(|error| error.symptom.facts.address.as_deref()).collect();
+    let paste = parse(&format!(
+        "2 error(s) occurred:\n\n{}{}",
+        error("a"),
+        error("b")
+    ));
+    let addresses: Vec<_> = paste
+        .errors
+        .iter()
+        .filter_map(|error| error.symptom.facts.address.as_deref())
+        .collect();
     assert_eq!(addresses, ["module.m.aws_x.a", "module.m.aws_x.b"]);
 }
 
 #[test]
 fn an_error_is_found_after_any_amount_of_noise() {
-    let noise: String = (0..2500).map(|index| format!("[DEBUG] error=<nil> id={index}\nERROR cache miss {index}\n")).collect();
+    let noise: String = (0..2500)
+        .map(|index| format!("[DEBUG] error=<nil> id={index}\nERROR cache miss {index}\n"))
+        .collect();
     denial(&format!("{noise}\nError: {}", sentence()));
 }
 

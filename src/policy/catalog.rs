@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 static TEXT: LazyLock<String> = LazyLock::new(|| {
     let mut text = String::with_capacity(3 << 20);
     let mut data = flate2::read::GzDecoder::new(&include_bytes!("catalog.tsv.gz")[..]);
-    data.read_to_string(&mut text).expect("the embedded catalogue is gzipped text");
+    data.read_to_string(&mut text)
+        .expect("the embedded catalogue is gzipped text");
     text
 });
 
@@ -15,7 +16,8 @@ static TEXT: LazyLock<String> = LazyLock::new(|| {
 fn field(key: &str, index: usize) -> Option<&'static str> {
     let (key, mut lines) = (key.to_ascii_lowercase(), TEXT.as_str());
     while !lines.is_empty() {
-        let start = memchr::memrchr(b'\n', &lines.as_bytes()[..lines.len() / 2]).map_or(0, |at| at + 1);
+        let start =
+            memchr::memrchr(b'\n', &lines.as_bytes()[..lines.len() / 2]).map_or(0, |at| at + 1);
         let end = start + memchr::memchr(b'\n', &lines.as_bytes()[start..])?;
         let (own, fields) = lines[start..end].split_once('\t')?;
         lines = match key.as_str().cmp(own) {
@@ -30,7 +32,12 @@ fn field(key: &str, index: usize) -> Option<&'static str> {
 /// The action that authorizes an operation: `s3:ListBucket` for `ListObjectsV2`.
 pub(crate) fn action_for(service: &str, operation: &str) -> Option<String> {
     let renamed = field(&format!("{service}>{operation}"), 0).map(str::to_owned);
-    renamed.or_else(|| Some(format!("{service}:{}", field(&format!("{service}:{operation}"), 0)?)))
+    renamed.or_else(|| {
+        Some(format!(
+            "{service}:{}",
+            field(&format!("{service}:{operation}"), 0)?
+        ))
+    })
 }
 
 /// The form of the action's main resource, with `${Name}` for each part; `*` if it takes none.
@@ -55,7 +62,10 @@ mod tests {
         for (key, fields) in TEXT.lines().map(|line| line.split_once('\t').unwrap()) {
             assert_eq!(field(key, 0), fields.split('\t').next(), "{key}");
         }
-        assert_eq!(action_for("s3", "ListObjectsV2").as_deref(), Some("s3:ListBucket"));
+        assert_eq!(
+            action_for("s3", "ListObjectsV2").as_deref(),
+            Some("s3:ListBucket")
+        );
         assert_eq!(action_for("s3", "Nonsense"), None);
     }
 }

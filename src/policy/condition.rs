@@ -67,7 +67,12 @@ fn parse_test(name: &str) -> Option<Test> {
 }
 
 impl Condition {
-    pub(super) fn parse(operator: &str, key: &str, values: &[String], variables: bool) -> Result<Self, String> {
+    pub(super) fn parse(
+        operator: &str,
+        key: &str,
+        values: &[String],
+        variables: bool,
+    ) -> Result<Self, String> {
         let lower = operator.to_ascii_lowercase();
         let unknown = || format!("{operator:?} is no condition operator");
         let (quantifier, name) = match lower.split_once(':') {
@@ -80,12 +85,19 @@ impl Condition {
         let test = parse_test(&plain.unwrap_or(name).replacen("not", "", 1)).ok_or_else(unknown)?;
         let syntax = Syntax {
             wildcards: matches!(test, Test::Like | Test::Arn),
-            variables: variables && matches!(test, Test::Equal | Test::EqualIgnoringCase | Test::Like | Test::Arn),
+            variables: variables
+                && matches!(
+                    test,
+                    Test::Equal | Test::EqualIgnoringCase | Test::Like | Test::Arn
+                ),
         };
         Ok(Self {
             operator: operator.to_owned(),
             key: key.to_owned(),
-            values: values.iter().map(|value| Template::parse(value, syntax)).collect(),
+            values: values
+                .iter()
+                .map(|value| Template::parse(value, syntax))
+                .collect(),
             test,
             negated: name.contains("not"),
             quantifier,
@@ -94,16 +106,24 @@ impl Condition {
     }
 
     pub(super) fn holds(&self, context: &Context) -> Truth {
-        let Some(actual) = context.get(&self.key) else { return Truth::Maybe };
-        if self.test == Test::Null && (self.quantifier == Quantifier::Single || !actual.is_empty()) {
+        let Some(actual) = context.get(&self.key) else {
+            return Truth::Maybe;
+        };
+        if self.test == Test::Null && (self.quantifier == Quantifier::Single || !actual.is_empty())
+        {
             let absent = if actual.is_empty() { "true" } else { "false" };
-            return self.wanted().any(|value| value.eq_ignore_ascii_case(absent)).into();
+            return self
+                .wanted()
+                .any(|value| value.eq_ignore_ascii_case(absent))
+                .into();
         }
         let each = actual.iter().map(|value| self.value_holds(value, context));
         match self.quantifier {
             // AWS counts a lone empty string as an empty set.
             Quantifier::All if actual.iter().all(String::is_empty) => Truth::Yes,
-            _ if actual.is_empty() => (self.if_exists || self.quantifier == Quantifier::Single && self.negated).into(),
+            _ if actual.is_empty() => {
+                (self.if_exists || self.quantifier == Quantifier::Single && self.negated).into()
+            }
             Quantifier::All => each.min().unwrap_or(Truth::Yes),
             Quantifier::Single if self.negated => each.min().unwrap_or(Truth::Yes),
             Quantifier::Single | Quantifier::Any => Truth::any(each),
@@ -116,7 +136,11 @@ impl Condition {
             Test::Date(_) => instant(actual).is_some(),
             _ => true,
         };
-        let found = Truth::any(self.values.iter().map(|value| value.test(context, |wanted| compare(self.test, wanted, actual))));
+        let found = Truth::any(
+            self.values
+                .iter()
+                .map(|value| value.test(context, |wanted| compare(self.test, wanted, actual))),
+        );
         found.negated_if(self.negated).min(comparable.into())
     }
 
@@ -127,7 +151,8 @@ impl Condition {
 
     /// Whether a `*` stands where the operator takes it literally.
     pub fn has_dead_wildcard(&self) -> bool {
-        matches!(self.test, Test::Equal | Test::EqualIgnoringCase) && self.wanted().any(|value| value.contains('*'))
+        matches!(self.test, Test::Equal | Test::EqualIgnoringCase)
+            && self.wanted().any(|value| value.contains('*'))
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
@@ -139,17 +164,24 @@ fn compare(test: Test, wanted: &[u8], actual: &str) -> bool {
     let text = || std::str::from_utf8(wanted).unwrap_or_default();
     match test {
         Test::Equal => wanted == actual.as_bytes(),
-        Test::EqualIgnoringCase => text().chars().flat_map(char::to_lowercase).eq(actual.chars().flat_map(char::to_lowercase)),
+        Test::EqualIgnoringCase => text()
+            .chars()
+            .flat_map(char::to_lowercase)
+            .eq(actual.chars().flat_map(char::to_lowercase)),
         Test::Like => glob::matches(wanted, actual.as_bytes()),
         Test::Arn => arn_like(wanted, actual.as_bytes()),
         Test::Number(orders) => match (actual.parse::<f64>(), text().parse::<f64>()) {
-            (Ok(actual), Ok(wanted)) => actual.partial_cmp(&wanted).is_some_and(|order| orders.contains(&order)),
+            (Ok(actual), Ok(wanted)) => actual
+                .partial_cmp(&wanted)
+                .is_some_and(|order| orders.contains(&order)),
             _ => false,
         },
-        Test::Date(orders) => {
-            instant(actual).zip(instant(text())).is_some_and(|(actual, wanted)| orders.contains(&actual.cmp(&wanted)))
-        }
-        Test::Ip => network(text()).zip(network(actual)).is_some_and(|(range, address)| range.contains(&address)),
+        Test::Date(orders) => instant(actual)
+            .zip(instant(text()))
+            .is_some_and(|(actual, wanted)| orders.contains(&actual.cmp(&wanted))),
+        Test::Ip => network(text())
+            .zip(network(actual))
+            .is_some_and(|(range, address)| range.contains(&address)),
         Test::Null => false,
     }
 }
@@ -162,15 +194,27 @@ fn arn_like(pattern: &[u8], arn: &[u8]) -> bool {
     if parts(pattern).count() < 6 {
         return glob::matches(pattern, arn);
     }
-    parts(arn).count() == 6 && parts(pattern).zip(parts(arn)).all(|(pattern, part)| glob::matches(pattern, part))
+    parts(arn).count() == 6
+        && parts(pattern)
+            .zip(parts(arn))
+            .all(|(pattern, part)| glob::matches(pattern, part))
 }
 
 /// Milliseconds, from ISO 8601 or epoch seconds.
 fn instant(text: &str) -> Option<i64> {
-    let exact = chrono::DateTime::parse_from_rfc3339(text).ok().map(|time| time.timestamp_millis());
-    exact.or_else(|| text.parse().ok().or_else(|| Some(Time::parse(text)?.0))?.checked_mul(1000))
+    let exact = chrono::DateTime::parse_from_rfc3339(text)
+        .ok()
+        .map(|time| time.timestamp_millis());
+    exact.or_else(|| {
+        text.parse()
+            .ok()
+            .or_else(|| Some(Time::parse(text)?.0))?
+            .checked_mul(1000)
+    })
 }
 
 fn network(text: &str) -> Option<IpNet> {
-    text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
+    text.parse()
+        .ok()
+        .or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
 }

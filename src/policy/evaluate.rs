@@ -32,7 +32,12 @@ pub(crate) struct Level {
 
 impl Level {
     pub fn new(layer: Layer, owner: &str, policies: Vec<Arc<Policy>>) -> Self {
-        Self { layer, owner: owner.to_owned(), policies, complete: true }
+        Self {
+            layer,
+            owner: owner.to_owned(),
+            policies,
+            complete: true,
+        }
     }
 }
 
@@ -58,7 +63,9 @@ impl Cited {
 
     /// The condition that failed, or could not be decided.
     pub fn condition(&self) -> Option<&super::condition::Condition> {
-        let Some(Miss::Condition(index)) = self.miss else { return None };
+        let Some(Miss::Condition(index)) = self.miss else {
+            return None;
+        };
         self.statement().conditions.get(index)
     }
 }
@@ -96,7 +103,8 @@ impl LayerResult {
 
     /// Whether this layer stands in the request's way.
     pub fn blocks(&self) -> Truth {
-        self.deny.max(self.allow.negated_if(true).min(self.required.into()))
+        self.deny
+            .max(self.allow.negated_if(true).min(self.required.into()))
     }
 }
 
@@ -112,18 +120,36 @@ pub(crate) fn evaluate(request: &Request, stack: &Stack) -> Evaluation {
     let asked = Asked {
         request,
         lower_action: request.action.to_ascii_lowercase(),
-        resource: if catalog::takes_no_resource(&request.action) { Some("*") } else { request.resource.as_deref() },
-        has_boundary: stack.levels.iter().any(|level| level.layer == Layer::Boundary),
+        resource: if catalog::takes_no_resource(&request.action) {
+            Some("*")
+        } else {
+            request.resource.as_deref()
+        },
+        has_boundary: stack
+            .levels
+            .iter()
+            .any(|level| level.layer == Layer::Boundary),
     };
     if asked.lower_action == "sts:getcalleridentity" {
         let rule = "sts:GetCallerIdentity needs no permission and survives any Deny";
-        return Evaluation { decision: Decision::Allow, layers: Vec::new(), overriding_rule: Some(rule) };
+        return Evaluation {
+            decision: Decision::Allow,
+            layers: Vec::new(),
+            overriding_rule: Some(rule),
+        };
     }
-    let binding = stack.levels.iter().enumerate().filter(|(_, level)| binds(level.layer, request));
-    let mut layers: Vec<_> = binding.map(|(index, level)| evaluate_level(index, level, &asked)).collect();
+    let binding = stack
+        .levels
+        .iter()
+        .enumerate()
+        .filter(|(_, level)| binds(level.layer, request));
+    let mut layers: Vec<_> = binding
+        .map(|(index, level)| evaluate_level(index, level, &asked))
+        .collect();
     let allowed = combine(&mut layers, request, stack);
     layers.sort_by_key(|result| result.layer);
-    let overriding_rule = is_immutable(&asked).then_some("AWS manages this resource, and no policy can let anyone change it");
+    let overriding_rule = is_immutable(&asked)
+        .then_some("AWS manages this resource, and no policy can let anyone change it");
     let decision = match (Truth::any(layers.iter().map(|result| result.deny)), allowed) {
         (Truth::Yes, _) => Decision::ExplicitDeny,
         (_, Truth::No) => Decision::ImplicitDeny,
@@ -131,7 +157,11 @@ pub(crate) fn evaluate(request: &Request, stack: &Stack) -> Evaluation {
         (Truth::No, Truth::Yes) => Decision::Allow,
         _ => Decision::Unknown,
     };
-    Evaluation { decision, layers, overriding_rule }
+    Evaluation {
+        decision,
+        layers,
+        overriding_rule,
+    }
 }
 
 fn binds(layer: Layer, request: &Request) -> bool {
@@ -139,7 +169,9 @@ fn binds(layer: Layer, request: &Request) -> bool {
     match layer {
         Layer::Scp => caller.is_some_and(|caller| !caller.is_service_linked()),
         Layer::Rcp => !caller.is_some_and(|caller| caller.is_service_linked()),
-        Layer::Identity | Layer::Boundary | Layer::Session => caller.is_some_and(|caller| caller.resource != "root"),
+        Layer::Identity | Layer::Boundary | Layer::Session => {
+            caller.is_some_and(|caller| caller.resource != "root")
+        }
         Layer::Endpoint | Layer::Trust | Layer::Resource => true,
     }
 }
@@ -150,7 +182,13 @@ fn evaluate_level(index: usize, level: &Level, asked: &Asked<'_>) -> LayerResult
     for policy in &level.policies {
         for (index, statement) in policy.statements.iter().enumerate() {
             let applies = statement.applies(asked);
-            let cited = || Some(Cited { policy: Arc::clone(policy), index, miss: applies.miss });
+            let cited = || {
+                Some(Cited {
+                    policy: Arc::clone(policy),
+                    index,
+                    miss: applies.miss,
+                })
+            };
             if !statement.allows {
                 if applies.truth > result.deny {
                     (result.deny, result.denial) = (applies.truth, cited());
@@ -174,30 +212,56 @@ fn evaluate_level(index: usize, level: &Level, asked: &Asked<'_>) -> LayerResult
 /// Whether the Allows suffice. Marks the layers whose Allow the request needs.
 fn combine(layers: &mut Vec<LayerResult>, request: &Request, stack: &Stack) -> Truth {
     let caller = request.identity();
-    let own_policy = if request.assumes_role() { Layer::Trust } else { Layer::Resource };
+    let own_policy = if request.assumes_role() {
+        Layer::Trust
+    } else {
+        Layer::Resource
+    };
     let cross_account = request.is_cross_account();
     let policy_needed = caller.is_none() || cross_account || request.needs_resource_policy();
     let is_federated = caller.is_some_and(|caller| caller.kind() == "federated-user");
-    for (layer, needed) in
-        [(own_policy, policy_needed), (Layer::Identity, binds(Layer::Identity, request)), (Layer::Session, is_federated)]
-    {
-        if needed && !stack.unseen.contains(&layer) && !layers.iter().any(|result| result.layer == layer) {
+    for (layer, needed) in [
+        (own_policy, policy_needed),
+        (Layer::Identity, binds(Layer::Identity, request)),
+        (Layer::Session, is_federated),
+    ] {
+        if needed
+            && !stack.unseen.contains(&layer)
+            && !layers.iter().any(|result| result.layer == layer)
+        {
             layers.push(LayerResult::empty(layer, None));
         }
     }
 
-    let granted = layers.iter().find(|result| result.layer == own_policy).map(|result| result.by_naming);
-    let [by_account, by_role, direct] = granted.unwrap_or([policy_needed.into(), Truth::No, Truth::No]);
-    let allows =
-        |layer| layers.iter().filter(|result| result.layer == layer).map(|result| result.allow).min().unwrap_or(Truth::Yes);
-    let (identity, limits) = (allows(Layer::Identity), allows(Layer::Boundary).min(allows(Layer::Session)));
+    let granted = layers
+        .iter()
+        .find(|result| result.layer == own_policy)
+        .map(|result| result.by_naming);
+    let [by_account, by_role, direct] =
+        granted.unwrap_or([policy_needed.into(), Truth::No, Truth::No]);
+    let allows = |layer| {
+        layers
+            .iter()
+            .filter(|result| result.layer == layer)
+            .map(|result| result.allow)
+            .min()
+            .unwrap_or(Truth::Yes)
+    };
+    let (identity, limits) = (
+        allows(Layer::Identity),
+        allows(Layer::Boundary).min(allows(Layer::Session)),
+    );
     let any_grant = by_account.max(by_role).max(direct);
     let core = if caller.is_none() {
         any_grant
     } else if cross_account {
         any_grant.min(identity).min(limits)
     } else {
-        let delegated = if policy_needed { by_account.min(identity) } else { identity };
+        let delegated = if policy_needed {
+            by_account.min(identity)
+        } else {
+            identity
+        };
         direct.max(by_role.max(delegated).min(limits))
     };
     let allowed = core.min(allows(Layer::Scp)).min(allows(Layer::Endpoint));
@@ -209,14 +273,21 @@ fn combine(layers: &mut Vec<LayerResult>, request: &Request, stack: &Stack) -> T
             Layer::Trust | Layer::Resource => policy_needed,
             Layer::Boundary | Layer::Session => cross_account || direct == Truth::No,
             // Within one account, a policy that must allow can name the caller and leave nothing to the identity.
-            Layer::Identity => cross_account || direct.max(by_role) == Truth::No && (!policy_needed || by_account > Truth::No),
+            Layer::Identity => {
+                cross_account
+                    || direct.max(by_role) == Truth::No
+                        && (!policy_needed || by_account > Truth::No)
+            }
         };
     }
     allowed
 }
 
 fn is_immutable(asked: &Asked<'_>) -> bool {
-    let (Some(resource), Some((_, verb))) = (asked.request.resource_arn(), asked.lower_action.split_once(':')) else {
+    let (Some(resource), Some((_, verb))) = (
+        asked.request.resource_arn(),
+        asked.lower_action.split_once(':'),
+    ) else {
         return false;
     };
     let managed = match resource.service {
@@ -227,7 +298,9 @@ fn is_immutable(asked: &Asked<'_>) -> bool {
         _ => false,
     };
     managed
-        && ["create", "delete", "update", "put", "attach", "detach", "set", "tag", "untag"]
-            .iter()
-            .any(|start| verb.starts_with(start))
+        && [
+            "create", "delete", "update", "put", "attach", "detach", "set", "tag", "untag",
+        ]
+        .iter()
+        .any(|start| verb.starts_with(start))
 }

@@ -24,7 +24,13 @@ pub(crate) fn wildcard_match(pattern: &str, text: &str) -> bool {
 
 /// Only the latest `*` is ever retried, so the work is at most the product of the lengths.
 pub(super) fn matches(pattern: &[u8], text: &[u8]) -> bool {
-    let next_character = |at: usize| at + 1 + text[at + 1..].iter().take_while(|&&byte| byte & 0xc0 == 0x80).count();
+    let next_character = |at: usize| {
+        at + 1
+            + text[at + 1..]
+                .iter()
+                .take_while(|&&byte| byte & 0xc0 == 0x80)
+                .count()
+    };
     let (mut in_pattern, mut in_text, mut retry) = (0, 0, None);
     while in_text < text.len() {
         (in_pattern, in_text) = match (pattern.get(in_pattern), retry) {
@@ -52,7 +58,10 @@ pub(super) struct Template {
 #[derive(Clone, Debug)]
 enum Piece {
     Text(Vec<u8>),
-    Variable { key: String, default: Option<String> },
+    Variable {
+        key: String,
+        default: Option<String>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -63,7 +72,13 @@ pub(super) struct Syntax {
 
 impl Template {
     pub fn parse(source: &str, syntax: Syntax) -> Self {
-        let text = |text: &str| Piece::Text(if syntax.wildcards { compile(text) } else { text.into() });
+        let text = |text: &str| {
+            Piece::Text(if syntax.wildcards {
+                compile(text)
+            } else {
+                text.into()
+            })
+        };
         let (mut pieces, mut rest) = (Vec::new(), source);
         while syntax.variables
             && let Some((before, after)) = rest.split_once("${")
@@ -72,15 +87,22 @@ impl Template {
             pieces.push(text(before));
             pieces.push(match inside.split_once(',') {
                 _ if matches!(inside, "*" | "?" | "$") => Piece::Text(inside.into()),
-                Some((key, default)) => {
-                    Piece::Variable { key: key.trim().into(), default: Some(default.trim().trim_matches('\'').into()) }
-                }
-                None => Piece::Variable { key: inside.trim().into(), default: None },
+                Some((key, default)) => Piece::Variable {
+                    key: key.trim().into(),
+                    default: Some(default.trim().trim_matches('\'').into()),
+                },
+                None => Piece::Variable {
+                    key: inside.trim().into(),
+                    default: None,
+                },
             });
             rest = after;
         }
         pieces.push(text(rest));
-        Self { source: source.to_owned(), pieces }
+        Self {
+            source: source.to_owned(),
+            pieces,
+        }
     }
 
     /// Applies `test` to the value with its variables filled in. A variable without a value matches nothing.

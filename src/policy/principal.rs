@@ -29,7 +29,10 @@ pub(super) fn parse(element: &Value) -> Result<Vec<Principal>, String> {
         return Ok(vec![Principal::Anyone]);
     }
     let mut principals = Vec::new();
-    for (kind, names) in element.as_object().ok_or("Principal must be \"*\" or an object")? {
+    for (kind, names) in element
+        .as_object()
+        .ok_or("Principal must be \"*\" or an object")?
+    {
         for name in strings(names)? {
             principals.push(match kind.to_ascii_lowercase().as_str() {
                 "aws" if name == "*" => Principal::Anyone,
@@ -51,8 +54,14 @@ impl Principal {
         };
         let caller = request.identity()?;
         let named = Arn::parse(name);
-        if named.map_or(name == caller.account, |arn| arn.resource == "root" && arn.account == caller.account) {
-            return Some(if caller.resource == "root" { Naming::Direct } else { Naming::Account });
+        if named.map_or(name == caller.account, |arn| {
+            arn.resource == "root" && arn.account == caller.account
+        }) {
+            return Some(if caller.resource == "root" {
+                Naming::Direct
+            } else {
+                Naming::Account
+            });
         }
         let named = named?;
         if named.kind() == "role" {

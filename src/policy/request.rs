@@ -13,12 +13,23 @@ pub(crate) struct Context {
 impl Context {
     /// The key's values, or `None` when they are not known.
     pub fn get(&self, key: &str) -> Option<&[String]> {
-        let entry = self.entries.iter().rev().find(|(name, _)| name.eq_ignore_ascii_case(key));
-        entry.map(|(_, values)| values.as_slice()).or(self.complete.then_some(&[]))
+        let entry = self
+            .entries
+            .iter()
+            .rev()
+            .find(|(name, _)| name.eq_ignore_ascii_case(key));
+        entry
+            .map(|(_, values)| values.as_slice())
+            .or(self.complete.then_some(&[]))
     }
 
-    pub fn set(&mut self, key: impl Into<std::borrow::Cow<'static, str>>, values: impl IntoIterator<Item = impl Into<String>>) {
-        self.entries.push((key.into(), values.into_iter().map(Into::into).collect()));
+    pub fn set(
+        &mut self,
+        key: impl Into<std::borrow::Cow<'static, str>>,
+        values: impl IntoIterator<Item = impl Into<String>>,
+    ) {
+        self.entries
+            .push((key.into(), values.into_iter().map(Into::into).collect()));
     }
 }
 
@@ -55,7 +66,10 @@ impl Request {
             context.set("aws:PrincipalType", ["Anonymous"]);
             context.set("aws:PrincipalAccount", ["anonymous"]);
         }
-        context.set("aws:PrincipalIsAWSService", (principal != "anonymous").then(|| is_service.to_string()));
+        context.set(
+            "aws:PrincipalIsAWSService",
+            (principal != "anonymous").then(|| is_service.to_string()),
+        );
         context.set("aws:PrincipalServiceName", is_service.then_some(principal));
         Self {
             principal: principal.into(),
@@ -76,7 +90,10 @@ impl Request {
     }
 
     pub fn is_cross_account(&self) -> bool {
-        let named = self.resource_arn().map(|arn| arn.account).filter(|account| !matches!(*account, "" | "aws" | "*"));
+        let named = self
+            .resource_arn()
+            .map(|arn| arn.account)
+            .filter(|account| !matches!(*account, "" | "aws" | "*"));
         match (self.identity(), self.resource_account.as_deref().or(named)) {
             (Some(caller), Some(owner)) => caller.account != owner,
             _ => false,
@@ -84,13 +101,18 @@ impl Request {
     }
 
     pub fn assumes_role(&self) -> bool {
-        self.action.get(..4).is_some_and(|prefix| prefix.eq_ignore_ascii_case("sts:"))
+        self.action
+            .get(..4)
+            .is_some_and(|prefix| prefix.eq_ignore_ascii_case("sts:"))
             && self.resource_arn().is_some_and(|arn| arn.is_role())
     }
 
     /// Trust policies and key policies must allow, even within one account.
     pub fn needs_resource_policy(&self) -> bool {
-        self.assumes_role() || self.resource_arn().is_some_and(|arn| arn.service == "kms" && arn.kind() == "key")
+        self.assumes_role()
+            || self
+                .resource_arn()
+                .is_some_and(|arn| arn.service == "kms" && arn.kind() == "key")
     }
 }
 
@@ -100,5 +122,7 @@ fn identity_arn(principal: &str) -> Option<Arn<'_>> {
 
 fn is_service_principal(principal: &str) -> bool {
     !principal.starts_with("cognito-identity.")
-        && [".amazonaws.com", ".amazonaws.com.cn"].iter().any(|end| principal.ends_with(end))
+        && [".amazonaws.com", ".amazonaws.com.cn"]
+            .iter()
+            .any(|end| principal.ends_with(end))
 }

@@ -23,8 +23,11 @@ pub(crate) struct Entities {
 
 impl Aws {
     pub fn fetch(&self, wanted: &Entities) -> Snapshot {
-        let parts =
-            self.runtime.block_on(futures::future::join_all(self.sessions.iter().map(|session| self.fetch_in(session, wanted))));
+        let parts = self.runtime.block_on(futures::future::join_all(
+            self.sessions
+                .iter()
+                .map(|session| self.fetch_in(session, wanted)),
+        ));
         let mut snapshot = Snapshot::default();
         for (session, mut part) in self.sessions.iter().zip(parts) {
             part.gaps.retain(|_| !session.is_optional);
@@ -34,15 +37,20 @@ impl Aws {
     }
 
     async fn fetch_in(&self, session: &Session, wanted: &Entities) -> Snapshot {
-        let (mut account, mut policies, mut results) = (Account::default(), iam::Policies::new(), Vec::new());
+        let (mut account, mut policies, mut results) =
+            (Account::default(), iam::Policies::new(), Vec::new());
         let client = aws_sdk_iam::Client::new(&session.config);
-        let is_here =
-            |name: &&String| Arn::parse(name).is_none_or(|arn| arn.account == session.account && is_account_id(arn.account));
+        let is_here = |name: &&String| {
+            Arn::parse(name)
+                .is_none_or(|arn| arn.account == session.account && is_account_id(arn.account))
+        };
         // IAM answers a name that it would never accept with an error, which is no gap in what is known.
         let is_a_name = |name: &&str| {
             !name.is_empty()
                 && name.len() <= 128
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_+=,.@-".contains(&byte))
+                && name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"_+=,.@-".contains(&byte))
         };
         for caller in wanted
             .callers
@@ -61,7 +69,13 @@ impl Aws {
         for profile in wanted.profiles.iter().map(String::as_str).filter(is_a_name) {
             results.push(iam::profile(&client, &mut account, profile).await);
         }
-        for role in wanted.roles.iter().filter(is_here).map(|role| Arn::name_of(role)).filter(is_a_name) {
+        for role in wanted
+            .roles
+            .iter()
+            .filter(is_here)
+            .map(|role| Arn::name_of(role))
+            .filter(is_a_name)
+        {
             results.push(iam::role(&client, &mut account, role, false).await);
             let sibling = match role {
                 "AWSControlTowerExecution" => "OrganizationAccountAccessRole",
@@ -76,23 +90,51 @@ impl Aws {
         for key in &wanted.keys {
             let arn = Arn::parse(key);
             let id = arn.map_or(key.as_str(), |arn| arn.resource.trim_start_matches("key/"));
-            let regions: BTreeSet<_> = self.regions.iter().chain(&wanted.regions).map(String::as_str).collect();
-            let clients: Vec<_> =
-                regions.into_iter().map(|region| aws_sdk_kms::Client::new(&session.in_region(region))).collect();
-            for (found, result) in futures::future::join_all(clients.iter().map(|client| kms::key(client, id))).await {
+            let regions: BTreeSet<_> = self
+                .regions
+                .iter()
+                .chain(&wanted.regions)
+                .map(String::as_str)
+                .collect();
+            let clients: Vec<_> = regions
+                .into_iter()
+                .map(|region| aws_sdk_kms::Client::new(&session.in_region(region)))
+                .collect();
+            for (found, result) in
+                futures::future::join_all(clients.iter().map(|client| kms::key(client, id))).await
+            {
                 account.keys.extend(found);
                 results.push(result);
             }
         }
         for bucket in &wanted.buckets {
-            results.extend(buckets::buckets(&session.config, Some(bucket), &mut account).await.into_iter().map(Err));
-        }
-        if wanted.callers.iter().any(|caller| caller.starts_with("arn:") && is_here(&caller)) {
-            results.push(
-                organization::read(self, session, &mut organization::Levels::new(), account.organization.get_or_insert_default())
-                    .await,
+            results.extend(
+                buckets::buckets(&session.config, Some(bucket), &mut account)
+                    .await
+                    .into_iter()
+                    .map(Err),
             );
         }
-        of_account(session, account, policies, results.into_iter().filter_map(Result::err).collect())
+        if wanted
+            .callers
+            .iter()
+            .any(|caller| caller.starts_with("arn:") && is_here(&caller))
+        {
+            results.push(
+                organization::read(
+                    self,
+                    session,
+                    &mut organization::Levels::new(),
+                    account.organization.get_or_insert_default(),
+                )
+                .await,
+            );
+        }
+        of_account(
+            session,
+            account,
+            policies,
+            results.into_iter().filter_map(Result::err).collect(),
+        )
     }
 }

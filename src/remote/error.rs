@@ -18,7 +18,11 @@ pub(super) type Remote<T> = Result<T, RemoteError>;
 
 impl RemoteError {
     pub(super) fn new(call: &'static str, text: impl std::fmt::Display) -> Self {
-        Self { call, code: String::new(), text: shorten(&printable(&scrub(&text.to_string())), 2000).into_owned() }
+        Self {
+            call,
+            code: String::new(),
+            text: shorten(&printable(&scrub(&text.to_string())), 2000).into_owned(),
+        }
     }
 }
 
@@ -27,7 +31,9 @@ pub(super) trait Called<T> {
     fn called(self, call: &'static str) -> Remote<T>;
 }
 
-impl<T, E: ProvideErrorMetadata + std::error::Error + 'static, R: std::fmt::Debug> Called<T> for Result<T, SdkError<E, R>> {
+impl<T, E: ProvideErrorMetadata + std::error::Error + 'static, R: std::fmt::Debug> Called<T>
+    for Result<T, SdkError<E, R>>
+{
     fn called(self, call: &'static str) -> Remote<T> {
         self.map_err(|error| {
             let operation = call.rsplit(':').next().unwrap_or(call);
@@ -36,9 +42,14 @@ impl<T, E: ProvideErrorMetadata + std::error::Error + 'static, R: std::fmt::Debu
                     "An error occurred ({code}) when calling the {operation} operation: {}",
                     error.message().unwrap_or_default()
                 );
-                return RemoteError { code: code.to_owned(), ..RemoteError::new(call, text) };
+                return RemoteError {
+                    code: code.to_owned(),
+                    ..RemoteError::new(call, text)
+                };
             }
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
+                cause.source()
+            });
             let mut causes: Vec<_> = causes.map(ToString::to_string).collect();
             causes.dedup();
             RemoteError::new(call, format!("{operation} failed: {}", causes.join(": ")))
@@ -56,7 +67,8 @@ impl<T> OrAbsent<T> for Remote<T> {
         match self {
             Err(error)
                 if error.code.starts_with("NoSuch")
-                    || ["NotFoundException", "AWSOrganizationsNotInUseException"].contains(&error.code.as_str()) =>
+                    || ["NotFoundException", "AWSOrganizationsNotInUseException"]
+                        .contains(&error.code.as_str()) =>
             {
                 Ok(None)
             }

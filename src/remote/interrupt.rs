@@ -14,7 +14,10 @@ struct Flags {
 
 static CALLER_ENDS_PROCESS: AtomicBool = AtomicBool::new(false);
 static FLAGS: LazyLock<Flags> = LazyLock::new(|| {
-    let flags = Flags { is_idle: Arc::new(true.into()), was_signalled: Arc::default() };
+    let flags = Flags {
+        is_idle: Arc::new(true.into()),
+        was_signalled: Arc::default(),
+    };
     for signal in [SIGINT, SIGTERM] {
         // Without a handler the signal still ends the process, and only the cancelling is lost.
         if !CALLER_ENDS_PROCESS.load(SeqCst) {
@@ -43,7 +46,9 @@ impl Interrupt {
 
     pub fn pause(&self, time: Duration) {
         let steps = time.as_millis() / 20;
-        (0..steps).take_while(|_| !self.has_come()).for_each(|_| std::thread::sleep(Duration::from_millis(20)));
+        (0..steps)
+            .take_while(|_| !self.has_come())
+            .for_each(|_| std::thread::sleep(Duration::from_millis(20)));
     }
 
     pub fn error(&self) -> super::RemoteError {
@@ -68,7 +73,9 @@ pub(crate) fn leave_signals_to_caller() {
 pub(crate) fn cancel_query() {
     if LazyLock::get(&FLAGS).is_some() {
         FLAGS.was_signalled.store(true, SeqCst);
-        (0..150).take_while(|_| !FLAGS.is_idle.load(SeqCst)).for_each(|_| std::thread::sleep(Duration::from_millis(20)));
+        (0..150)
+            .take_while(|_| !FLAGS.is_idle.load(SeqCst))
+            .for_each(|_| std::thread::sleep(Duration::from_millis(20)));
     }
 }
 

@@ -47,22 +47,42 @@ struct Pager<'p> {
 
 impl Aws {
     /// Adds one source for each account and region. An error means that no search at all could be made.
-    pub fn look_up(&self, searches: &[Search], span: (Time, Time), progress: &Progress, inputs: &mut Inputs) -> Remote<()> {
-        let mut regions: Vec<_> = searches.iter().map(|search| search.region.as_str()).collect();
+    pub fn look_up(
+        &self,
+        searches: &[Search],
+        span: (Time, Time),
+        progress: &Progress,
+        inputs: &mut Inputs,
+    ) -> Remote<()> {
+        let mut regions: Vec<_> = searches
+            .iter()
+            .map(|search| search.region.as_str())
+            .collect();
         regions.sort_unstable();
         regions.dedup();
-        let places = self.sessions.iter().flat_map(|session| regions.iter().map(move |&region| (session, region)));
+        let places = self
+            .sessions
+            .iter()
+            .flat_map(|session| regions.iter().map(move |&region| (session, region)));
         let run = async |(session, region): (&Session, &str)| {
             // Retries must keep to the rate too, so they are not left to the SDK.
-            let config =
-                aws_sdk_cloudtrail::config::Builder::from(&session.in_region(region)).retry_config(RetryConfig::disabled());
+            let config = aws_sdk_cloudtrail::config::Builder::from(&session.in_region(region))
+                .retry_config(RetryConfig::disabled());
             let records = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-            let mut pager =
-                Pager { client: Client::from_conf(config.build()), next_request: Instant::now(), records, count: 0, progress };
+            let mut pager = Pager {
+                client: Client::from_conf(config.build()),
+                next_request: Instant::now(),
+                records,
+                count: 0,
+                progress,
+            };
             let mut result = Ok(true);
             for search in searches.iter().filter(|search| search.region == region) {
                 let Ok(is_whole) = result else { break };
-                result = pager.search(search, span).await.map(|this_is| is_whole && this_is);
+                result = pager
+                    .search(search, span)
+                    .await
+                    .map(|this_is| is_whole && this_is);
             }
             (
                 format!("event history of {} in {region}", session.account),
@@ -73,9 +93,17 @@ impl Aws {
             )
         };
         let (mut first_error, mut has_answer) = (None, false);
-        for (name, is_optional, count, records, result) in self.runtime.block_on(futures::future::join_all(places.map(run))) {
+        for (name, is_optional, count, records, result) in self
+            .runtime
+            .block_on(futures::future::join_all(places.map(run)))
+        {
             has_answer |= count > 0 || result.is_ok();
-            inputs.sources.extend(records.ok().filter(|_| count > 0).map(|records| Source::bytes(&name, records)));
+            inputs.sources.extend(
+                records
+                    .ok()
+                    .filter(|_| count > 0)
+                    .map(|records| Source::bytes(&name, records)),
+            );
             match result {
                 Ok(true) => {}
                 Ok(false) => inputs.notes.push(format!(
@@ -105,40 +133,81 @@ impl Pager<'_> {
                 Attribute::Service(name) => (LookupAttributeKey::EventSource, name),
                 Attribute::Resource(name) => (LookupAttributeKey::ResourceName, name),
             };
-            let attribute = LookupAttribute::builder().attribute_key(key).attribute_value(value).build();
-            request = request.lookup_attributes(attribute.map_err(|error| RemoteError::new("cloudtrail:LookupEvents", error))?);
+            let attribute = LookupAttribute::builder()
+                .attribute_key(key)
+                .attribute_value(value)
+                .build();
+            request = request.lookup_attributes(
+                attribute.map_err(|error| RemoteError::new("cloudtrail:LookupEvents", error))?,
+            );
         }
         let mut token = None;
         for _ in 0..search.most_pages {
             let mut attempt = 0;
             let page = loop {
                 sleep_until(self.next_request).await;
-                let result = request.clone().set_next_token(token.clone()).send().await.called("cloudtrail:LookupEvents");
+                let result = request
+                    .clone()
+                    .set_next_token(token.clone())
+                    .send()
+                    .await
+                    .called("cloudtrail:LookupEvents");
                 // Counted from the answer, since the request may have arrived just before it.
                 self.next_request = Instant::now() + INTERVAL;
                 attempt += 1;
                 let most = |error: &RemoteError| match error.code.as_str() {
-                    code if code.contains("Throttl") || code.contains("RateExceeded") => MOST_THROTTLED_ATTEMPTS,
-                    code if code.is_empty() || code.contains("Internal") || code.contains("Unavailable") => MOST_BROKEN_ATTEMPTS,
+                    code if code.contains("Throttl") || code.contains("RateExceeded") => {
+                        MOST_THROTTLED_ATTEMPTS
+                    }
+                    code if code.is_empty()
+                        || code.contains("Internal")
+                        || code.contains("Unavailable") =>
+                    {
+                        MOST_BROKEN_ATTEMPTS
+                    }
                     _ => 1,
                 };
                 match result {
-                    Err(error) if attempt < most(&error) => self.next_request += INTERVAL * (2_u32.pow(attempt - 1) - 1).min(20),
+                    Err(error) if attempt < most(&error) => {
+                        self.next_request += INTERVAL * (2_u32.pow(attempt - 1) - 1).min(20)
+                    }
                     result => break result?,
                 }
             };
-            for record in page.events().iter().filter_map(|event| event.cloud_trail_event()) {
-                writeln!(self.records, "{record}").map_err(|error| RemoteError::new("cloudtrail:LookupEvents", error))?;
+            for record in page
+                .events()
+                .iter()
+                .filter_map(|event| event.cloud_trail_event())
+            {
+                writeln!(self.records, "{record}")
+                    .map_err(|error| RemoteError::new("cloudtrail:LookupEvents", error))?;
                 self.count += 1;
             }
-            let total = self.progress.records.fetch_add(page.events().len() as u64, Relaxed) + page.events().len() as u64;
-            let reached =
-                page.events().last().and_then(|event| event.event_time()).map(|time| format!(", back to {}", Time(time.secs())));
-            let hint = if total > 5000 { " (100 a second at most; s3:// is far faster)" } else { "" };
-            self.progress.announce(format!("Event history: {total} events{}{hint}", reached.unwrap_or_default()));
+            let total = self
+                .progress
+                .records
+                .fetch_add(page.events().len() as u64, Relaxed)
+                + page.events().len() as u64;
+            let reached = page
+                .events()
+                .last()
+                .and_then(|event| event.event_time())
+                .map(|time| format!(", back to {}", Time(time.secs())));
+            let hint = if total > 5000 {
+                " (100 a second at most; s3:// is far faster)"
+            } else {
+                ""
+            };
+            self.progress.announce(format!(
+                "Event history: {total} events{}{hint}",
+                reached.unwrap_or_default()
+            ));
             match page.next_token {
                 Some(next) if token.as_ref() == Some(&next) => {
-                    return Err(RemoteError::new("cloudtrail:LookupEvents", "LookupEvents gave the same page twice"));
+                    return Err(RemoteError::new(
+                        "cloudtrail:LookupEvents",
+                        "LookupEvents gave the same page twice",
+                    ));
                 }
                 Some(next) if !next.is_empty() => token = Some(next),
                 _ => return Ok(true),

@@ -40,7 +40,10 @@ pub(super) struct Session {
 
 impl Session {
     pub fn in_region(&self, region: &str) -> SdkConfig {
-        self.config.to_builder().region(Region::new(region.to_owned())).build()
+        self.config
+            .to_builder()
+            .region(Region::new(region.to_owned()))
+            .build()
     }
 }
 
@@ -84,14 +87,24 @@ impl Aws {
             let mut roles = options.roles.clone();
             if let Some((name, external_id)) = &options.organization_role {
                 let partition = Arn::parse(&own.arn).map_or("aws", |arn| arn.partition);
-                let members =
-                    super::organization::accounts(&aws.ambient).await?.into_iter().filter(|account| *account != own.account);
-                roles.extend(members.map(|account| (Arn::iam(partition, &account, "role", name), external_id.clone())));
+                let members = super::organization::accounts(&aws.ambient)
+                    .await?
+                    .into_iter()
+                    .filter(|account| *account != own.account);
+                roles.extend(members.map(|account| {
+                    (
+                        Arn::iam(partition, &account, "role", name),
+                        external_id.clone(),
+                    )
+                }));
             }
-            let assumed =
-                futures::stream::iter(&roles).map(|(arn, external_id)| assume(&aws.ambient, arn, external_id.as_deref()));
+            let assumed = futures::stream::iter(&roles)
+                .map(|(arn, external_id)| assume(&aws.ambient, arn, external_id.as_deref()));
             let assumed: Vec<_> = assumed.buffered(CONCURRENCY).collect().await;
-            if let (Some(Err(error)), true) = (assumed.first(), !options.roles.is_empty() && assumed.iter().all(Result::is_err)) {
+            if let (Some(Err(error)), true) = (
+                assumed.first(),
+                !options.roles.is_empty() && assumed.iter().all(Result::is_err),
+            ) {
                 return Err(error.clone());
             }
             for ((arn, _), session) in roles.iter().zip(assumed) {
@@ -103,8 +116,18 @@ impl Aws {
             if let Some(first) = aws.sessions.first().filter(|_| !options.roles.is_empty()) {
                 aws.main = first.config.clone();
             }
-            if aws.sessions.iter().all(|session| session.account != own.account) {
-                aws.sessions.insert(0, Session { is_optional: !options.roles.is_empty(), ..own });
+            if aws
+                .sessions
+                .iter()
+                .all(|session| session.account != own.account)
+            {
+                aws.sessions.insert(
+                    0,
+                    Session {
+                        is_optional: !options.roles.is_empty(),
+                        ..own
+                    },
+                );
             }
             Ok(aws)
         })
@@ -112,7 +135,9 @@ impl Aws {
 
     /// Each account with the ARN that reads it.
     pub fn callers(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.sessions.iter().map(|session| (session.account.as_str(), session.arn.as_str()))
+        self.sessions
+            .iter()
+            .map(|session| (session.account.as_str(), session.arn.as_str()))
     }
 
     pub fn regions(&self) -> &[String] {
@@ -130,10 +155,19 @@ impl Aws {
 
     /// EC2's encoded authorization message as JSON. Only the account that got it can decode it.
     pub fn decode(&self, encoded: &str) -> Remote<serde_json::Value> {
-        let mut result = Err(RemoteError::new("sts:DecodeAuthorizationMessage", "there are no credentials"));
+        let mut result = Err(RemoteError::new(
+            "sts:DecodeAuthorizationMessage",
+            "there are no credentials",
+        ));
         for session in &self.sessions {
-            let call = aws_sdk_sts::Client::new(&session.config).decode_authorization_message().encoded_message(encoded).send();
-            result = self.runtime.block_on(call).called("sts:DecodeAuthorizationMessage");
+            let call = aws_sdk_sts::Client::new(&session.config)
+                .decode_authorization_message()
+                .encoded_message(encoded)
+                .send();
+            result = self
+                .runtime
+                .block_on(call)
+                .called("sts:DecodeAuthorizationMessage");
             if result.is_ok() {
                 break;
             }
@@ -147,15 +181,21 @@ async fn load_config(options: &AwsOptions) -> SdkConfig {
         .connect_timeout(Duration::from_secs(5))
         .operation_attempt_timeout(PATIENCE)
         .operation_timeout(4 * PATIENCE);
-    let retries = RetryConfig::standard().with_max_attempts(5).with_initial_backoff(Duration::from_millis(300));
-    let mut loader = aws_config::defaults(BehaviorVersion::latest()).timeout_config(timeouts.build()).retry_config(retries);
+    let retries = RetryConfig::standard()
+        .with_max_attempts(5)
+        .with_initial_backoff(Duration::from_millis(300));
+    let mut loader = aws_config::defaults(BehaviorVersion::latest())
+        .timeout_config(timeouts.build())
+        .retry_config(retries);
     let mut from_profile = aws_config::profile::ProfileFileRegionProvider::builder();
     if let Some(profile) = &options.profile {
         loader = loader.profile_name(profile);
         from_profile = from_profile.profile_name(profile);
     }
     // The default chain would go on to ask the instance metadata service, and wait for it on every laptop.
-    let chosen = aws_config::meta::region::RegionProviderChain::first_try(options.regions.first().cloned().map(Region::new));
+    let chosen = aws_config::meta::region::RegionProviderChain::first_try(
+        options.regions.first().cloned().map(Region::new),
+    );
     let regions = chosen
         .or_else(aws_config::environment::EnvironmentVariableRegionProvider::new())
         .or_else(from_profile.build())
@@ -164,13 +204,36 @@ async fn load_config(options: &AwsOptions) -> SdkConfig {
 }
 
 async fn identify(config: SdkConfig) -> Remote<Session> {
-    let identity = aws_sdk_sts::Client::new(&config).get_caller_identity().send().await.called("sts:GetCallerIdentity")?;
-    let text = |text: Option<String>| crate::model::text::printable(&text.unwrap_or_default()).into_owned();
-    Ok(Session { account: text(identity.account), arn: text(identity.arn), config, is_optional: false })
+    let identity = aws_sdk_sts::Client::new(&config)
+        .get_caller_identity()
+        .send()
+        .await
+        .called("sts:GetCallerIdentity")?;
+    let text = |text: Option<String>| {
+        crate::model::text::printable(&text.unwrap_or_default()).into_owned()
+    };
+    Ok(Session {
+        account: text(identity.account),
+        arn: text(identity.arn),
+        config,
+        is_optional: false,
+    })
 }
 
 async fn assume(ambient: &SdkConfig, arn: &str, external_id: Option<&str>) -> Remote<Session> {
-    let builder = AssumeRoleProvider::builder(arn).session_name("iamdx").configure(ambient);
-    let provider = external_id.into_iter().fold(builder, |builder, id| builder.external_id(id)).build().await;
-    identify(ambient.to_builder().credentials_provider(SharedCredentialsProvider::new(provider)).build()).await
+    let builder = AssumeRoleProvider::builder(arn)
+        .session_name("iamdx")
+        .configure(ambient);
+    let provider = external_id
+        .into_iter()
+        .fold(builder, |builder, id| builder.external_id(id))
+        .build()
+        .await;
+    identify(
+        ambient
+            .to_builder()
+            .credentials_provider(SharedCredentialsProvider::new(provider))
+            .build(),
+    )
+    .await
 }

@@ -51,10 +51,24 @@ impl Columns {
             Partitions::Timestamp => &["timestamp"],
             Partitions::None => &[],
         };
-        let names = NEEDED.iter().chain(&OPTIONAL[..8]).chain(&["responseelements"]).chain(own);
+        let names = NEEDED
+            .iter()
+            .chain(&OPTIONAL[..8])
+            .chain(&["responseelements"])
+            .chain(own);
         Self(
             names
-                .map(|&name| (name.into(), if matches!(name, "useridentity" | "resources") { "row" } else { "varchar" }.into()))
+                .map(|&name| {
+                    (
+                        name.into(),
+                        if matches!(name, "useridentity" | "resources") {
+                            "row"
+                        } else {
+                            "varchar"
+                        }
+                        .into(),
+                    )
+                })
                 .collect(),
         )
     }
@@ -68,7 +82,11 @@ impl Columns {
         match self.0.iter().find(|(own, _)| own == name) {
             None => "CAST(NULL AS varchar)".into(),
             Some((_, kind)) if kind.starts_with("varchar") || kind == "string" => identifier(name),
-            Some((_, kind)) if ["row", "array", "map", "json"].iter().any(|nested| kind.starts_with(nested)) => {
+            Some((_, kind))
+                if ["row", "array", "map", "json"]
+                    .iter()
+                    .any(|nested| kind.starts_with(nested)) =>
+            {
                 format!("json_format(CAST({} AS JSON))", identifier(name))
             }
             Some(_) => format!("CAST({} AS varchar)", identifier(name)),
@@ -83,27 +101,62 @@ impl Columns {
         let mut predicates = Vec::new();
         let padded = |name| format!("lpad({}, 2, '0')", self.text(name));
         let (day, form) = match () {
-            () if self.has("timestamp") => (format!("replace({}, '-', '/')", self.text("timestamp")), "%Y/%m/%d"),
-            () if self.is_partitioned() => {
-                (format!("concat({}, '/', {}, '/', {})", self.text("year"), padded("month"), padded("day")), "%Y/%m/%d")
-            }
-            () => (format!("substr({}, 1, 10)", self.text("eventtime")), "%Y-%m-%d"),
+            () if self.has("timestamp") => (
+                format!("replace({}, '-', '/')", self.text("timestamp")),
+                "%Y/%m/%d",
+            ),
+            () if self.is_partitioned() => (
+                format!(
+                    "concat({}, '/', {}, '/', {})",
+                    self.text("year"),
+                    padded("month"),
+                    padded("day")
+                ),
+                "%Y/%m/%d",
+            ),
+            () => (
+                format!("substr({}, 1, 10)", self.text("eventtime")),
+                "%Y-%m-%d",
+            ),
         };
         // Partition projection prunes only on a plain comparison.
-        let is_projected = self.0.iter().any(|(name, kind)| name == "timestamp" && kind.starts_with("varchar"));
-        let day = if is_projected { identifier("timestamp") } else { day };
+        let is_projected = self
+            .0
+            .iter()
+            .any(|(name, kind)| name == "timestamp" && kind.starts_with("varchar"));
+        let day = if is_projected {
+            identifier("timestamp")
+        } else {
+            day
+        };
         let mut bound = |operator: &str, time: Option<Time>| {
-            predicates.extend(time.map(|time| format!("{day} {operator} {}", literal(&time.format(form)))))
+            predicates.extend(
+                time.map(|time| format!("{day} {operator} {}", literal(&time.format(form)))),
+            )
         };
         bound(">=", scope.from);
         bound("<=", scope.to);
         for (names, values) in [
-            (&["account", "accountid", "account_id", "recipientaccountid"][..], &scope.accounts),
+            (
+                &["account", "accountid", "account_id", "recipientaccountid"][..],
+                &scope.accounts,
+            ),
             (&["region", "awsregion"], &scope.regions),
         ] {
-            let column = names.iter().find(|name| self.has(name)).filter(|_| !values.is_empty());
+            let column = names
+                .iter()
+                .find(|name| self.has(name))
+                .filter(|_| !values.is_empty());
             predicates.extend(column.map(|name| {
-                format!("{} IN ({})", self.text(name), values.iter().map(|value| literal(value)).collect::<Vec<_>>().join(", "))
+                format!(
+                    "{} IN ({})",
+                    self.text(name),
+                    values
+                        .iter()
+                        .map(|value| literal(value))
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
             }));
         }
         predicates
@@ -121,7 +174,13 @@ fn literal(text: &str) -> String {
 pub(super) fn table_name(table: &str) -> String {
     table
         .split('.')
-        .map(|part| identifier(part.strip_prefix('"').and_then(|part| part.strip_suffix('"')).unwrap_or(part)))
+        .map(|part| {
+            identifier(
+                part.strip_prefix('"')
+                    .and_then(|part| part.strip_suffix('"'))
+                    .unwrap_or(part),
+            )
+        })
         .collect::<Vec<_>>()
         .join(".")
 }
@@ -133,23 +192,46 @@ pub(super) fn query(table: &str, columns: &Columns, scope: &Scope) -> Result<Str
             "{table} has no column {missing}; it must be a CloudTrail table as AWS documents it, with a row for each event"
         ));
     }
-    let kept: Vec<_> = NEEDED.iter().chain(&OPTIONAL).chain(&["responseelements"]).collect();
-    let selected: Vec<_> = kept.iter().map(|name| format!("{} AS {}", columns.text(name), identifier(name))).collect();
+    let kept: Vec<_> = NEEDED
+        .iter()
+        .chain(&OPTIONAL)
+        .chain(&["responseelements"])
+        .collect();
+    let selected: Vec<_> = kept
+        .iter()
+        .map(|name| format!("{} AS {}", columns.text(name), identifier(name)))
+        .collect();
     // Successful AssumeRole calls carry session tokens in their responses, and those must stay in the table.
     let response = format!(
         "CASE WHEN whole THEN responseelements ELSE json_format(CAST(MAP(ARRAY['provider', 'keys'], ARRAY[provider, \
          array_join(regexp_extract_all(responseelements, {}), ' ')]) AS JSON)) END",
         literal(KEY_ARN)
     );
-    let values: Vec<_> =
-        kept.iter().map(|&&name| if name == "responseelements" { response.clone() } else { identifier(name) }).collect();
+    let values: Vec<_> = kept
+        .iter()
+        .map(|&&name| {
+            if name == "responseelements" {
+                response.clone()
+            } else {
+                identifier(name)
+            }
+        })
+        .collect();
     let predicates = columns.predicates(scope);
     Ok(format!(
         include_str!("query.sql"),
         table = table_name(table),
         selected = selected.join(",\n    "),
-        predicates = if predicates.is_empty() { "true".into() } else { predicates.join(" AND ") },
-        keys = kept.iter().map(|name| literal(name)).collect::<Vec<_>>().join(", "),
+        predicates = if predicates.is_empty() {
+            "true".into()
+        } else {
+            predicates.join(" AND ")
+        },
+        keys = kept
+            .iter()
+            .map(|name| literal(name))
+            .collect::<Vec<_>>()
+            .join(", "),
         values = values.join(", "),
         changes = literal(CHANGE_OPERATIONS),
         naming = literal(NAMING),
@@ -163,9 +245,23 @@ mod tests {
 
     #[test]
     fn names_and_values_cannot_leave_their_quotes() {
-        let scope = Scope { regions: vec!["x'; DROP TABLE t --".into()], from: Time::parse("2026-03-09"), ..Scope::default() };
-        let sql = query("db.t\"; --", &Columns::documented(Partitions::Timestamp), &scope).unwrap();
+        let scope = Scope {
+            regions: vec!["x'; DROP TABLE t --".into()],
+            from: Time::parse("2026-03-09"),
+            ..Scope::default()
+        };
+        let sql = query(
+            "db.t\"; --",
+            &Columns::documented(Partitions::Timestamp),
+            &scope,
+        )
+        .unwrap();
         assert!(sql.contains(r#"FROM "db"."t""; --""#), "{sql}");
-        assert!(sql.contains(r#"WHERE "timestamp" >= '2026/03/09' AND "awsregion" IN ('x''; DROP TABLE t --')"#), "{sql}");
+        assert!(
+            sql.contains(
+                r#"WHERE "timestamp" >= '2026/03/09' AND "awsregion" IN ('x''; DROP TABLE t --')"#
+            ),
+            "{sql}"
+        );
     }
 }

@@ -12,9 +12,22 @@ use crate::trail::Progress;
 const ACCOUNTS_AT_ONCE: usize = 4;
 
 /// One account's state, and the calls that failed while reading it.
-pub(super) fn of_account(session: &Session, account: Account, policies: iam::Policies, errors: Vec<RemoteError>) -> Snapshot {
-    let gap = |error: RemoteError| Gap { account: session.account.clone(), call: error.call.into(), reason: error.to_string() };
-    let account = Account { captured_at: Some(Time::now()), origin: format!("account {}", session.account), ..account };
+pub(super) fn of_account(
+    session: &Session,
+    account: Account,
+    policies: iam::Policies,
+    errors: Vec<RemoteError>,
+) -> Snapshot {
+    let gap = |error: RemoteError| Gap {
+        account: session.account.clone(),
+        call: error.call.into(),
+        reason: error.to_string(),
+    };
+    let account = Account {
+        captured_at: Some(Time::now()),
+        origin: format!("account {}", session.account),
+        ..account
+    };
     Snapshot {
         version: VERSION,
         accounts: [(session.account.clone(), account)].into(),
@@ -27,7 +40,10 @@ impl Aws {
     /// A refused call is recorded as a gap, and the rest is still read.
     pub fn snapshot(&self, progress: &Progress) -> Snapshot {
         self.runtime.block_on(async {
-            let mut snapshot = Snapshot { version: VERSION, ..Snapshot::default() };
+            let mut snapshot = Snapshot {
+                version: VERSION,
+                ..Snapshot::default()
+            };
             let mut parts = futures::stream::iter(&self.sessions)
                 .map(|session| self.whole_account(session, progress))
                 .buffered(ACCOUNTS_AT_ONCE);
@@ -36,9 +52,20 @@ impl Aws {
             }
             let mut levels = organization::Levels::new();
             for session in &self.sessions {
-                let Some(account) = snapshot.accounts.get_mut(&session.account) else { continue };
-                progress.announce(format!("Reading the organization's policies for {}", session.account));
-                let result = organization::read(self, session, &mut levels, account.organization.get_or_insert_default()).await;
+                let Some(account) = snapshot.accounts.get_mut(&session.account) else {
+                    continue;
+                };
+                progress.announce(format!(
+                    "Reading the organization's policies for {}",
+                    session.account
+                ));
+                let result = organization::read(
+                    self,
+                    session,
+                    &mut levels,
+                    account.organization.get_or_insert_default(),
+                )
+                .await;
                 snapshot.gaps.extend(result.err().map(|error| Gap {
                     account: session.account.clone(),
                     call: error.call.into(),
@@ -46,8 +73,14 @@ impl Aws {
                 }));
             }
             for role in &self.unreachable {
-                let account = Arn::parse(&role.path).map_or("", |arn| arn.account).to_owned();
-                snapshot.gaps.push(Gap { account, call: "sts:AssumeRole".into(), reason: role.reason.clone() });
+                let account = Arn::parse(&role.path)
+                    .map_or("", |arn| arn.account)
+                    .to_owned();
+                snapshot.gaps.push(Gap {
+                    account,
+                    call: "sts:AssumeRole".into(),
+                    reason: role.reason.clone(),
+                });
             }
             snapshot.gaps.sort();
             snapshot.gaps.dedup();
@@ -60,7 +93,11 @@ impl Aws {
         let client = aws_sdk_iam::Client::new(&session.config);
         progress.announce(format!("Reading IAM in {}", session.account));
         let details = iam::authorization_details(&client, &mut account, &mut policies).await;
-        if session.is_optional && details.as_ref().is_err_and(|error| error.code.contains("AccessDenied")) {
+        if session.is_optional
+            && details
+                .as_ref()
+                .is_err_and(|error| error.code.contains("AccessDenied"))
+        {
             return None;
         }
         let results = [
@@ -73,7 +110,14 @@ impl Aws {
         let mut errors: Vec<_> = results.into_iter().filter_map(Result::err).collect();
         for region in &self.regions {
             progress.announce(format!("Reading keys in {} {region}", session.account));
-            errors.extend(kms::keys(&aws_sdk_kms::Client::new(&session.in_region(region)), region, &mut account).await);
+            errors.extend(
+                kms::keys(
+                    &aws_sdk_kms::Client::new(&session.in_region(region)),
+                    region,
+                    &mut account,
+                )
+                .await,
+            );
         }
         progress.announce(format!("Reading buckets in {}", session.account));
         errors.extend(buckets::buckets(&session.config, None, &mut account).await);

@@ -14,7 +14,12 @@ pub(crate) struct Answer {
 
 pub(crate) trait Engine {
     /// Runs a query to its end, giving each row of text as it comes.
-    fn run(&self, sql: &str, progress: &Progress, row: &mut dyn FnMut(&[Option<&str>])) -> Remote<Answer>;
+    fn run(
+        &self,
+        sql: &str,
+        progress: &Progress,
+        row: &mut dyn FnMut(&[Option<&str>]),
+    ) -> Remote<Answer>;
 }
 
 pub(super) fn size(bytes: u64) -> String {
@@ -22,20 +27,34 @@ pub(super) fn size(bytes: u64) -> String {
 }
 
 fn columns_of(engine: &dyn Engine, table: &str, progress: &Progress) -> Remote<Columns> {
-    let answer = engine.run(&format!("SELECT * FROM {} LIMIT 0", sql::table_name(table)), progress, &mut |_| {})?;
-    Ok(Columns(answer.columns.into_iter().map(|(name, kind)| (name.to_ascii_lowercase(), kind.to_ascii_lowercase())).collect()))
+    let answer = engine.run(
+        &format!("SELECT * FROM {} LIMIT 0", sql::table_name(table)),
+        progress,
+        &mut |_| {},
+    )?;
+    Ok(Columns(
+        answer
+            .columns
+            .into_iter()
+            .map(|(name, kind)| (name.to_ascii_lowercase(), kind.to_ascii_lowercase()))
+            .collect(),
+    ))
 }
 
 /// The query for AWS's documented table with these partitions. Needs no engine.
 pub(crate) fn query_for(table: &str, partitions: Partitions, scope: &Scope) -> Remote<String> {
-    sql::query(table, &Columns::documented(partitions), scope).map_err(|cause| RemoteError::new("", cause))
+    sql::query(table, &Columns::documented(partitions), scope)
+        .map_err(|cause| RemoteError::new("", cause))
 }
 
 impl dyn Engine + '_ {
     /// The query for the table as it is, and whether the table is partitioned by date.
     pub fn plan(&self, table: &str, scope: &Scope, progress: &Progress) -> Remote<(String, bool)> {
         let columns = columns_of(self, table, progress)?;
-        Ok((sql::query(table, &columns, scope).map_err(|cause| RemoteError::new("", cause))?, columns.is_partitioned()))
+        Ok((
+            sql::query(table, &columns, scope).map_err(|cause| RemoteError::new("", cause))?,
+            columns.is_partitioned(),
+        ))
     }
 }
 
@@ -54,9 +73,17 @@ pub(crate) fn read_table(
             writeln!(lines, "{record}").expect("writing to memory does not fail");
             returned += 1;
         }
-        in_table += row.get(2).copied().flatten().and_then(|count| count.parse::<u64>().ok()).unwrap_or(0);
+        in_table += row
+            .get(2)
+            .copied()
+            .flatten()
+            .and_then(|count| count.parse::<u64>().ok())
+            .unwrap_or(0);
     })?;
-    inputs.sources.push(Source::bytes(table, lines.finish().expect("writing to memory does not fail")));
+    inputs.sources.push(Source::bytes(
+        table,
+        lines.finish().expect("writing to memory does not fail"),
+    ));
     inputs.summarised_records += in_table.saturating_sub(returned);
     Ok(size(answer.bytes_scanned))
 }

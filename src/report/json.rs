@@ -18,24 +18,45 @@ pub(super) fn render(report: &Report) -> String {
     }
     let rest = Report {
         suppressed: report.suppressed.clone(),
-        ..Report::new(Vec::new(), report.unexplained.clone(), report.coverage.clone())
+        ..Report::new(
+            Vec::new(),
+            report.unexplained.clone(),
+            report.coverage.clone(),
+        )
     };
     let rest = pretty(&rest);
-    let (before, after) = rest.split_at(rest.find("[]").expect("the findings are the first list") + 1);
-    let lists: Vec<_> = report.findings.par_chunks(FINDINGS_PER_TASK).map(indented_list).collect();
+    let (before, after) =
+        rest.split_at(rest.find("[]").expect("the findings are the first list") + 1);
+    let lists: Vec<_> = report
+        .findings
+        .par_chunks(FINDINGS_PER_TASK)
+        .map(indented_list)
+        .collect();
     let mut parts = vec![before];
-    lists.iter().for_each(|list| parts.extend([list.trim_start_matches('[').trim_end_matches(']').trim_end(), ","]));
+    lists.iter().for_each(|list| {
+        parts.extend([
+            list.trim_start_matches('[')
+                .trim_end_matches(']')
+                .trim_end(),
+            ",",
+        ])
+    });
     parts.pop();
     parts.extend(["\n  ", after]);
     parts.concat()
 }
 
 fn indented_list(findings: &[Finding]) -> String {
-    let (mut formatter, mut text) = (PrettyFormatter::new(), Vec::with_capacity(findings.len() * 4096));
+    let (mut formatter, mut text) = (
+        PrettyFormatter::new(),
+        Vec::with_capacity(findings.len() * 4096),
+    );
     // One level in, as it will stand.
     _ = formatter.begin_object(&mut std::io::sink());
     findings
-        .serialize(&mut serde_json::Serializer::with_formatter(&mut text, formatter))
+        .serialize(&mut serde_json::Serializer::with_formatter(
+            &mut text, formatter,
+        ))
         .expect("a report has only text for keys");
     String::from_utf8(text).expect("JSON is UTF-8")
 }

@@ -35,7 +35,11 @@ fn plain(text: &str) -> String {
 }
 
 fn fenced(language: &str, code: &str) -> String {
-    let longest = code.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let longest = code
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{code}\n{fence}\n\n")
 }
@@ -44,27 +48,57 @@ fn folded(title: &str, body: &str) -> String {
     if body.is_empty() {
         String::new()
     } else {
-        format!("<details><summary>{title}</summary>\n\n{}\n\n</details>\n\n", body.trim_end())
+        format!(
+            "<details><summary>{title}</summary>\n\n{}\n\n</details>\n\n",
+            body.trim_end()
+        )
     }
 }
 
 pub(crate) fn finding(finding: &Finding) -> String {
-    let mut page =
-        format!("### {}: {} (`{}`)\n\n{}\n\n", finding.severity, plain(&finding.title), finding.rule, plain(&finding.summary));
-    let location = words::location(&finding.facts).map(|location| format!(" · {location}")).unwrap_or_default();
-    _ = write!(page, "<sub>{}</sub>\n\n{}\n\n", plain(&format!("{}{location}", words::standing(finding))), plain(&finding.cause));
+    let mut page = format!(
+        "### {}: {} (`{}`)\n\n{}\n\n",
+        finding.severity,
+        plain(&finding.title),
+        finding.rule,
+        plain(&finding.summary)
+    );
+    let location = words::location(&finding.facts)
+        .map(|location| format!(" · {location}"))
+        .unwrap_or_default();
+    _ = write!(
+        page,
+        "<sub>{}</sub>\n\n{}\n\n",
+        plain(&format!("{}{location}", words::standing(finding))),
+        plain(&finding.cause)
+    );
     let mut evidence = String::new();
     for item in finding.timeline() {
-        let time = item.time.map(|time| format!("{}: ", words::clock(time))).unwrap_or_default();
-        let id = item.event_id.as_ref().map(|id| format!(" (event {})", plain(id))).unwrap_or_default();
+        let time = item
+            .time
+            .map(|time| format!("{}: ", words::clock(time)))
+            .unwrap_or_default();
+        let id = item
+            .event_id
+            .as_ref()
+            .map(|id| format!(" (event {})", plain(id)))
+            .unwrap_or_default();
         _ = writeln!(evidence, "- {time}{}{id}", plain(&item.text));
     }
-    finding
-        .trace
-        .iter()
-        .for_each(|step| _ = writeln!(evidence, "- Layer {} {}: {}", step.layer, words::mark(step), plain(&step.text)));
+    finding.trace.iter().for_each(|step| {
+        _ = writeln!(
+            evidence,
+            "- Layer {} {}: {}",
+            step.layer,
+            words::mark(step),
+            plain(&step.text)
+        )
+    });
     page += &folded("Evidence", &evidence);
-    finding.check.iter().for_each(|check| _ = write!(page, "**To confirm**\n\n{}", fenced("sh", check)));
+    finding
+        .check
+        .iter()
+        .for_each(|check| _ = write!(page, "**To confirm**\n\n{}", fenced("sh", check)));
     for fix in &finding.fixes {
         let body = if fix.kind == FixKind::Advice {
             format!("{}\n\n", plain(&fix.text))
@@ -72,17 +106,30 @@ pub(crate) fn finding(finding: &Finding) -> String {
             fenced(fix.kind.language(), &fix.text)
         };
         _ = write!(page, "**Fix:** {}\n\n{body}", plain(&fix.title));
-        words::verification(fix).iter().for_each(|verification| _ = write!(page, "{verification}\n\n"));
+        words::verification(fix)
+            .iter()
+            .for_each(|verification| _ = write!(page, "{verification}\n\n"));
     }
-    let others = finding
-        .alternatives
-        .iter()
-        .map(|other| format!("`{}`: {}\n\n{}", other.rule, plain(&other.title), fenced("sh", &other.check)));
+    let others = finding.alternatives.iter().map(|other| {
+        format!(
+            "`{}`: {}\n\n{}",
+            other.rule,
+            plain(&other.title),
+            fenced("sh", &other.check)
+        )
+    });
     page += &folded("Other causes, best first", &others.collect::<String>());
     if !finding.needs.is_empty() {
-        _ = write!(page, "To settle it: {}\n\n", plain(&finding.needs.join("; ")));
+        _ = write!(
+            page,
+            "To settle it: {}\n\n",
+            plain(&finding.needs.join("; "))
+        );
     }
-    finding.links.iter().for_each(|link| _ = writeln!(page, "- <{}>", link.replace(['<', '>', ' '], "")));
+    finding
+        .links
+        .iter()
+        .for_each(|link| _ = writeln!(page, "- <{}>", link.replace(['<', '>', ' '], "")));
     page + "\n"
 }
 
@@ -100,7 +147,10 @@ fn list(items: impl ExactSizeIterator<Item = String>, room: usize) -> String {
 }
 
 pub(super) fn render(report: &Report) -> String {
-    let mut page = format!("## iamdx: {}\n\n", words::tally(report).trim_end_matches('.'));
+    let mut page = format!(
+        "## iamdx: {}\n\n",
+        words::tally(report).trim_end_matches('.')
+    );
     let mut shown = 0;
     for section in report.findings.iter().map(finding) {
         if page.len() + section.len() > MOST_BYTES - FOOTER_ROOM - 6000 {
@@ -110,8 +160,9 @@ pub(super) fn render(report: &Report) -> String {
         shown += 1;
     }
     if shown < report.findings.len() {
-        let rest =
-            report.findings[shown..].iter().map(|finding| format!("{} {}: {}", finding.severity, finding.rule, finding.summary));
+        let rest = report.findings[shown..]
+            .iter()
+            .map(|finding| format!("{} {}: {}", finding.severity, finding.rule, finding.summary));
         _ = write!(
             page,
             "**Cut to fit GitHub's limit: {} not shown in full.** `--format html` has them all.\n\n{}\n",
@@ -119,8 +170,14 @@ pub(super) fn render(report: &Report) -> String {
             list(rest, 5500)
         );
     }
-    let unexplained =
-        report.unexplained.iter().map(|failure| format!("{}× {}: {}", failure.count, words::call(failure), failure.message));
+    let unexplained = report.unexplained.iter().map(|failure| {
+        format!(
+            "{}× {}: {}",
+            failure.count,
+            words::call(failure),
+            failure.message
+        )
+    });
     let title = if report.is_about_paste {
         format!("Other errors: {}", words::NOT_IDENTITY)
     } else {
@@ -128,9 +185,17 @@ pub(super) fn render(report: &Report) -> String {
     };
     page += &folded(&title, &list(unexplained, FOOTER_ROOM / 4));
     if !report.coverage.skipped.is_empty() {
-        let skipped = report.coverage.skipped.iter().map(|skipped| format!("{}: {}", skipped.path, skipped.reason));
+        let skipped = report
+            .coverage
+            .skipped
+            .iter()
+            .map(|skipped| format!("{}: {}", skipped.path, skipped.reason));
         _ = write!(page, "**Not read**\n\n{}\n", list(skipped, FOOTER_ROOM / 4));
     }
     let coverage = list(words::coverage(report).into_iter(), FOOTER_ROOM / 4);
-    page + if coverage.is_empty() { "" } else { "**Coverage**\n\n" } + &coverage
+    page + if coverage.is_empty() {
+        ""
+    } else {
+        "**Coverage**\n\n"
+    } + &coverage
 }

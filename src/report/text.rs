@@ -6,7 +6,9 @@ use anstyle::{AnsiColor, Style};
 
 use super::words;
 use crate::model::text::{counted, shorten};
-use crate::model::{Evidence, Finding, Fix, FixKind, Report, Severity, StepResult, TraceStep, Unexplained};
+use crate::model::{
+    Evidence, Finding, Fix, FixKind, Report, Severity, StepResult, TraceStep, Unexplained,
+};
 
 const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();
@@ -39,7 +41,10 @@ fn colour(severity: Severity) -> Style {
 
 impl Page {
     pub fn new(width: usize) -> Self {
-        Self { text: String::new(), width }
+        Self {
+            text: String::new(),
+            width,
+        }
     }
 
     pub fn finish(self) -> String {
@@ -48,12 +53,29 @@ impl Page {
 
     /// Wraps `body` after `lead`. ARNs and links are never cut, so that they can be copied.
     fn put(&mut self, (lead, lead_style): (&str, Style), indent: usize, body: &str, style: Style) {
-        let (first, rest) = (" ".repeat(textwrap::core::display_width(lead)), " ".repeat(indent));
-        let options = textwrap::Options::new(self.width).initial_indent(&first).subsequent_indent(&rest).break_words(false);
-        let options =
-            options.word_separator(textwrap::WordSeparator::AsciiSpace).word_splitter(textwrap::WordSplitter::NoHyphenation);
-        for (index, line) in textwrap::wrap(body, options.wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)).iter().enumerate() {
-            _ = if index == 0 { write!(self.text, "{lead_style}{lead}{lead_style:#}") } else { write!(self.text, "{rest}") };
+        let (first, rest) = (
+            " ".repeat(textwrap::core::display_width(lead)),
+            " ".repeat(indent),
+        );
+        let options = textwrap::Options::new(self.width)
+            .initial_indent(&first)
+            .subsequent_indent(&rest)
+            .break_words(false);
+        let options = options
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for (index, line) in textwrap::wrap(
+            body,
+            options.wrap_algorithm(textwrap::WrapAlgorithm::FirstFit),
+        )
+        .iter()
+        .enumerate()
+        {
+            _ = if index == 0 {
+                write!(self.text, "{lead_style}{lead}{lead_style:#}")
+            } else {
+                write!(self.text, "{rest}")
+            };
             _ = writeln!(self.text, "{style}{}{style:#}", line.trim_start());
         }
     }
@@ -70,12 +92,21 @@ impl Page {
     /// Never wrapped, so that it can be copied.
     fn code(&mut self, indent: usize, code: &str) {
         code.lines().for_each(|line| {
-            _ = writeln!(self.text, "{:indent$}{CODE}{line}{CODE:#}", "", indent = if line.is_empty() { 0 } else { indent })
+            _ = writeln!(
+                self.text,
+                "{:indent$}{CODE}{line}{CODE:#}",
+                "",
+                indent = if line.is_empty() { 0 } else { indent }
+            )
         });
     }
 
     fn fix_text(&mut self, indent: usize, fix: &Fix) {
-        if fix.kind == FixKind::Advice { self.paragraph(indent, &fix.text, PLAIN) } else { self.code(indent, &fix.text) }
+        if fix.kind == FixKind::Advice {
+            self.paragraph(indent, &fix.text, PLAIN)
+        } else {
+            self.code(indent, &fix.text)
+        }
     }
 
     fn evidence<'e>(&mut self, items: impl Iterator<Item = &'e Evidence>) {
@@ -86,14 +117,25 @@ impl Page {
                 continue;
             };
             let is_new_day = day.replace(time.0 / 86_400) != Some(time.0 / 86_400);
-            let lead = format!("    {:>19}  ", if is_new_day { words::clock(time) } else { time.format("%H:%M:%S") });
+            let lead = format!(
+                "    {:>19}  ",
+                if is_new_day {
+                    words::clock(time)
+                } else {
+                    time.format("%H:%M:%S")
+                }
+            );
             self.put((&lead, DIM), lead.len(), &item.text, PLAIN);
-            item.event_id.iter().for_each(|id| self.paragraph(lead.len(), &format!("event {id}"), DIM));
+            item.event_id
+                .iter()
+                .for_each(|id| self.paragraph(lead.len(), &format!("event {id}"), DIM));
         }
     }
 
     pub fn trace(&mut self, steps: &[TraceStep]) {
-        let (unseen, seen): (Vec<_>, Vec<_>) = steps.iter().partition(|step| step.result == StepResult::Unseen);
+        let (unseen, seen): (Vec<_>, Vec<_>) = steps
+            .iter()
+            .partition(|step| step.result == StepResult::Unseen);
         for step in seen {
             let style = if step.blocks {
                 colour(Severity::Error)
@@ -102,20 +144,40 @@ impl Page {
             } else {
                 DIM
             };
-            self.put((&format!("    {} {:<9} ", words::mark(step), step.layer), style), 16, &step.text, PLAIN);
+            self.put(
+                (
+                    &format!("    {} {:<9} ", words::mark(step), step.layer),
+                    style,
+                ),
+                16,
+                &step.text,
+                PLAIN,
+            );
         }
         if !unseen.is_empty() {
             self.put(
                 ("    ? not seen  ", DIM),
                 16,
-                &unseen.iter().map(|step| step.layer.as_str()).collect::<Vec<_>>().join(", "),
+                &unseen
+                    .iter()
+                    .map(|step| step.layer.as_str())
+                    .collect::<Vec<_>>()
+                    .join(", "),
                 DIM,
             );
         }
     }
 
     fn headline(&mut self, finding: &Finding, summary: &str, style: Style) {
-        self.put((&format!("{}[{}]: ", finding.severity, finding.rule), colour(finding.severity)), 2, summary, style);
+        self.put(
+            (
+                &format!("{}[{}]: ", finding.severity, finding.rule),
+                colour(finding.severity),
+            ),
+            2,
+            summary,
+            style,
+        );
     }
 
     pub fn finding(&mut self, finding: &Finding) {
@@ -143,14 +205,25 @@ impl Page {
             self.heading("Fix: ", &fix.title);
             self.fix_text(4, fix);
             let is_said = index > 0 && finding.fixes[index - 1].verified;
-            words::verification(fix).filter(|_| !is_said).iter().for_each(|verification| self.paragraph(4, verification, GOOD));
+            words::verification(fix)
+                .filter(|_| !is_said)
+                .iter()
+                .for_each(|verification| self.paragraph(4, verification, GOOD));
         }
         if !finding.alternatives.is_empty() {
             self.heading("Other causes, best first", "");
         }
         for alternative in &finding.alternatives {
-            self.put((&format!("    {}: ", alternative.rule), BOLD), 6, &alternative.title, PLAIN);
-            alternative.cause.iter().for_each(|cause| self.paragraph(6, cause, PLAIN));
+            self.put(
+                (&format!("    {}: ", alternative.rule), BOLD),
+                6,
+                &alternative.title,
+                PLAIN,
+            );
+            alternative
+                .cause
+                .iter()
+                .for_each(|cause| self.paragraph(6, cause, PLAIN));
             self.code(6, &alternative.check);
             if let Some(fix) = &alternative.fix {
                 self.put(("      If so: ", BOLD), 8, &fix.title, PLAIN);
@@ -162,19 +235,29 @@ impl Page {
             self.heading("To settle it: ", &finding.needs.join("; "));
         }
         self.text.push('\n');
-        finding.links.iter().for_each(|link| self.paragraph(2, link, DIM));
+        finding
+            .links
+            .iter()
+            .for_each(|link| self.paragraph(2, link, DIM));
         self.text.push('\n');
     }
 
     fn not_identity(&mut self, failure: &Unexplained) {
-        self.put(("note: ", colour(Severity::Note)), 2, words::NOT_IDENTITY, BOLD);
+        self.put(
+            ("note: ", colour(Severity::Note)),
+            2,
+            words::NOT_IDENTITY,
+            BOLD,
+        );
         self.paragraph(2, &shorten(&failure.message, 300), PLAIN);
         let facts = serde_json::to_value(&failure.facts).unwrap_or_default();
         for (name, value) in facts.as_object().into_iter().flatten() {
             self.put(
                 (&format!("  {}: ", name.replace('_', " ")), DIM),
                 4,
-                &value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+                &value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned),
                 PLAIN,
             );
         }
@@ -183,7 +266,11 @@ impl Page {
 
     fn more(&mut self, total: usize, shown: usize) {
         if total > shown {
-            self.paragraph(2, &format!("… and {} more; --full shows all", total - shown), DIM);
+            self.paragraph(
+                2,
+                &format!("… and {} more; --full shows all", total - shown),
+                DIM,
+            );
         }
     }
 }
@@ -191,20 +278,39 @@ impl Page {
 pub(super) fn render(report: &Report, layout: Layout) -> String {
     let mut page = Page::new(layout.width);
     let limit = if layout.full { usize::MAX } else { IN_FULL };
-    let (full, brief) =
-        report.findings.split_at(if report.is_about_paste { usize::MAX } else { limit }.min(report.findings.len()));
+    let (full, brief) = report.findings.split_at(
+        if report.is_about_paste {
+            usize::MAX
+        } else {
+            limit
+        }
+        .min(report.findings.len()),
+    );
     full.iter().for_each(|finding| page.finding(finding));
     if !brief.is_empty() {
         page.paragraph(
             0,
-            &format!("{}; --full shows each in full, and --rule picks some:", counted(brief.len(), "more finding")),
+            &format!(
+                "{}; --full shows each in full, and --rule picks some:",
+                counted(brief.len(), "more finding")
+            ),
             BOLD,
         );
-        brief.iter().for_each(|finding| page.headline(finding, &format!("{} ({}×)", finding.summary, finding.count), PLAIN));
+        brief.iter().for_each(|finding| {
+            page.headline(
+                finding,
+                &format!("{} ({}×)", finding.summary, finding.count),
+                PLAIN,
+            )
+        });
         page.text.push('\n');
     }
     if report.is_about_paste {
-        report.unexplained.iter().take(limit).for_each(|failure| page.not_identity(failure));
+        report
+            .unexplained
+            .iter()
+            .take(limit)
+            .for_each(|failure| page.not_identity(failure));
         page.more(report.unexplained.len(), limit);
     } else if !report.unexplained.is_empty() {
         page.paragraph(0, "Failures that no rule explains", BOLD);
@@ -212,7 +318,11 @@ pub(super) fn render(report: &Report, layout: Layout) -> String {
             page.put(
                 (&format!("{:>6}× ", failure.count), DIM),
                 8,
-                &format!("{}: {}", words::call(failure), shorten(&failure.message, 160)),
+                &format!(
+                    "{}: {}",
+                    words::call(failure),
+                    shorten(&failure.message, 160)
+                ),
                 PLAIN,
             );
         }
@@ -220,12 +330,19 @@ pub(super) fn render(report: &Report, layout: Layout) -> String {
         page.text.push('\n');
     }
     for skipped in report.coverage.skipped.iter().take(limit) {
-        page.put(("not read: ", colour(Severity::Warning)), 2, &format!("{}: {}", skipped.path, skipped.reason), PLAIN);
+        page.put(
+            ("not read: ", colour(Severity::Warning)),
+            2,
+            &format!("{}: {}", skipped.path, skipped.reason),
+            PLAIN,
+        );
     }
     page.more(report.coverage.skipped.len(), limit);
     if !report.is_about_paste || report.findings.len() + report.unexplained.len() != 1 {
         page.paragraph(0, &words::tally(report), BOLD);
     }
-    words::coverage(report).iter().for_each(|line| page.paragraph(0, line, DIM));
+    words::coverage(report)
+        .iter()
+        .for_each(|line| page.paragraph(0, line, DIM));
     format!("{}\n", page.finish().trim_end())
 }

@@ -140,10 +140,14 @@ impl Snapshot {
         self.gaps.extend(other.gaps);
         for (id, theirs) in other.accounts {
             let ours = self.accounts.entry(id).or_default();
-            for (ours, theirs) in
-                [(&mut ours.roles, theirs.roles), (&mut ours.users, theirs.users), (&mut ours.groups, theirs.groups)]
-            {
-                theirs.into_iter().for_each(|(name, identity)| add_identity(ours, name, identity));
+            for (ours, theirs) in [
+                (&mut ours.roles, theirs.roles),
+                (&mut ours.users, theirs.users),
+                (&mut ours.groups, theirs.groups),
+            ] {
+                theirs
+                    .into_iter()
+                    .for_each(|(name, identity)| add_identity(ours, name, identity));
             }
             ours.complete.extend(theirs.complete);
             ours.instance_profiles.extend(theirs.instance_profiles);
@@ -160,11 +164,18 @@ impl Snapshot {
     }
 }
 
-pub(super) fn add_identity(identities: &mut BTreeMap<String, Identity>, name: String, new: Identity) {
+pub(super) fn add_identity(
+    identities: &mut BTreeMap<String, Identity>,
+    name: String,
+    new: Identity,
+) {
     let known = identities.entry(name).or_default();
     let max_session_seconds = new.max_session_seconds.or(known.max_session_seconds);
     if new.policies_known || !known.policies_known {
-        *known = Identity { trust: new.trust.or(known.trust.take()), ..new };
+        *known = Identity {
+            trust: new.trust.or(known.trust.take()),
+            ..new
+        };
     }
     known.max_session_seconds = max_session_seconds;
 }

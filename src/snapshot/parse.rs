@@ -5,7 +5,9 @@ use std::io::Read;
 
 use serde_json::Value;
 
-use super::format::{Account, Identity, Listing, Profile, Provider, Snapshot, VERSION, add_identity};
+use super::format::{
+    Account, Identity, Listing, Profile, Provider, Snapshot, VERSION, add_identity,
+};
 use crate::model::bounded::read_at_most;
 use crate::model::text::{decode, member, member_items, member_text, printable};
 use crate::model::{Arn, Time};
@@ -30,10 +32,16 @@ pub(crate) fn read(name: &str, reader: impl Read) -> Result<Parsed, String> {
     }
     let text = decode(&bytes);
     // A shell prompt or a title may stand above the JSON.
-    let title: usize =
-        text.split_inclusive('\n').take_while(|line| !line.trim_start().starts_with(['{', '['])).map(str::len).sum();
+    let title: usize = text
+        .split_inclusive('\n')
+        .take_while(|line| !line.trim_start().starts_with(['{', '[']))
+        .map(str::len)
+        .sum();
     let mut documents = Vec::new();
-    for document in serde_json::Deserializer::from_str(text[title..].trim_end().trim_end_matches("```")).into_iter::<Value>() {
+    for document in
+        serde_json::Deserializer::from_str(text[title..].trim_end().trim_end_matches("```"))
+            .into_iter::<Value>()
+    {
         match document.map_err(|error| format!("it is not whole JSON ({error}); {EXPECTED}"))? {
             Value::Array(pages) => documents.extend(pages),
             page => documents.push(page),
@@ -47,23 +55,37 @@ pub(crate) fn read(name: &str, reader: impl Read) -> Result<Parsed, String> {
     for document in documents {
         if let Some(version) = member(&document, "iamdx_snapshot") {
             if *version != VERSION {
-                return Err(format!("the snapshot has version {version}, and this iamdx reads {VERSION}; upgrade iamdx"));
+                return Err(format!(
+                    "the snapshot has version {version}, and this iamdx reads {VERSION}; upgrade iamdx"
+                ));
             }
-            parsed.snapshot.merge(
-                serde_json::from_value(document).map_err(|error| format!("the snapshot is damaged ({error}); take it again"))?,
-            );
+            parsed
+                .snapshot
+                .merge(serde_json::from_value(document).map_err(|error| {
+                    format!("the snapshot is damaged ({error}); take it again")
+                })?);
             continue;
         }
-        listed.extend(parsed.page(&document).ok_or_else(|| format!("it is no IAM file that iamdx knows; {EXPECTED}"))?);
-        let has_more = member(&document, "IsTruncated") == Some(&Value::Bool(true)) || member(&document, "NextToken").is_some();
+        listed.extend(
+            parsed
+                .page(&document)
+                .ok_or_else(|| format!("it is no IAM file that iamdx knows; {EXPECTED}"))?,
+        );
+        let has_more = member(&document, "IsTruncated") == Some(&Value::Bool(true))
+            || member(&document, "NextToken").is_some();
         is_truncated = has_more;
     }
     if is_truncated {
-        parsed.notes.push(format!("{} is one page of several. What is not in it counts as unknown.", printable(name)));
+        parsed.notes.push(format!(
+            "{} is one page of several. What is not in it counts as unknown.",
+            printable(name)
+        ));
     }
     for account in parsed.snapshot.accounts.values_mut() {
         account.origin = printable(name).into_owned();
-        account.complete.extend(listed.iter().filter(|_| !is_truncated));
+        account
+            .complete
+            .extend(listed.iter().filter(|_| !is_truncated));
     }
     parsed.check_policies();
     Ok(parsed)
@@ -71,7 +93,12 @@ pub(crate) fn read(name: &str, reader: impl Read) -> Result<Parsed, String> {
 
 fn limited(reader: impl Read) -> Result<Vec<u8>, String> {
     let bytes = read_at_most(reader, MOST_BYTES).map_err(|error| error.to_string())?;
-    bytes.ok_or_else(|| format!("it is larger than {} MiB; give one file an account", MOST_BYTES >> 20))
+    bytes.ok_or_else(|| {
+        format!(
+            "it is larger than {} MiB; give one file an account",
+            MOST_BYTES >> 20
+        )
+    })
 }
 
 fn text(object: &Value, key: &str) -> Option<String> {
@@ -89,29 +116,61 @@ fn document(object: &Value, key: &str) -> Option<Value> {
 impl Parsed {
     /// The listings that this page belongs to; `None` when it is of no known kind.
     fn page(&mut self, page: &Value) -> Option<Vec<Listing>> {
-        let lists =
-            ["RoleDetailList", "UserDetailList", "GroupDetailList", "InstanceProfiles", "OpenIDConnectProviderList", "Roles"];
-        let has_versions = member_items(page, "Policies").iter().any(|policy| member(policy, "PolicyVersionList").is_some());
-        if !has_versions && !lists.iter().chain(&["Role", "InstanceProfile"]).any(|key| member(page, key).is_some()) {
+        let lists = [
+            "RoleDetailList",
+            "UserDetailList",
+            "GroupDetailList",
+            "InstanceProfiles",
+            "OpenIDConnectProviderList",
+            "Roles",
+        ];
+        let has_versions = member_items(page, "Policies")
+            .iter()
+            .any(|policy| member(policy, "PolicyVersionList").is_some());
+        if !has_versions
+            && !lists
+                .iter()
+                .chain(&["Role", "InstanceProfile"])
+                .any(|key| member(page, key).is_some())
+        {
             return None;
         }
         let all = |many, one| member_items(page, many).iter().chain(member(page, one));
         all("Roles", "Role").for_each(|role| self.identity(role, false));
         all("InstanceProfiles", "InstanceProfile").for_each(|profile| self.profile(profile));
-        lists[..3].iter().flat_map(|list| member_items(page, list)).for_each(|identity| self.identity(identity, true));
+        lists[..3]
+            .iter()
+            .flat_map(|list| member_items(page, list))
+            .for_each(|identity| self.identity(identity, true));
         for provider in member_items(page, "OpenIDConnectProviderList") {
             if let Some((account, arn)) = self.owner(provider) {
-                let issuer = arn.split_once("oidc-provider/").map_or("", |parts| parts.1).to_owned();
-                account.oidc_providers.insert(issuer, Provider { arn, audiences: None });
+                let issuer = arn
+                    .split_once("oidc-provider/")
+                    .map_or("", |parts| parts.1)
+                    .to_owned();
+                account.oidc_providers.insert(
+                    issuer,
+                    Provider {
+                        arn,
+                        audiences: None,
+                    },
+                );
             }
         }
         for policy in member_items(page, "Policies") {
             let is_default = |version: &&Value| {
                 let default_id = member_text(policy, "DefaultVersionId");
-                member(version, "IsDefaultVersion").map_or(member_text(version, "VersionId") == default_id, |flag| flag == true)
+                member(version, "IsDefaultVersion")
+                    .map_or(member_text(version, "VersionId") == default_id, |flag| {
+                        flag == true
+                    })
             };
-            let version = member_items(policy, "PolicyVersionList").iter().find(is_default);
-            self.snapshot.policies.extend(text(policy, "Arn").zip(version.and_then(|version| document(version, "Document"))));
+            let version = member_items(policy, "PolicyVersionList")
+                .iter()
+                .find(is_default);
+            self.snapshot.policies.extend(
+                text(policy, "Arn").zip(version.and_then(|version| document(version, "Document"))),
+            );
         }
         // `--filter` leaves the other lists empty, so an empty list proves nothing.
         let kinds = [
@@ -121,43 +180,63 @@ impl Parsed {
             ("InstanceProfiles", Listing::InstanceProfiles),
             ("OpenIDConnectProviderList", Listing::OidcProviders),
         ];
-        Some(kinds.into_iter().filter(|(key, _)| !member_items(page, key).is_empty()).map(|(_, listing)| listing).collect())
+        Some(
+            kinds
+                .into_iter()
+                .filter(|(key, _)| !member_items(page, key).is_empty())
+                .map(|(_, listing)| listing)
+                .collect(),
+        )
     }
 
     fn owner(&mut self, entity: &Value) -> Option<(&mut Account, String)> {
         let arn = text(entity, "Arn").unwrap_or_default();
         let Some(account) = Arn::parse(&arn).map(|arn| arn.account.to_owned()) else {
-            self.faults.push("an entry has no Arn; export it again without --query".into());
+            self.faults
+                .push("an entry has no Arn; export it again without --query".into());
             return None;
         };
         Some((self.snapshot.accounts.entry(account).or_default(), arn))
     }
 
     fn identity(&mut self, entity: &Value, policies_known: bool) {
-        member_items(entity, "InstanceProfileList").iter().for_each(|profile| self.profile(profile));
-        let Some((account, arn)) = self.owner(entity) else { return };
-        let inline =
-            ["RolePolicyList", "UserPolicyList", "GroupPolicyList"].into_iter().flat_map(|list| member_items(entity, list));
+        member_items(entity, "InstanceProfileList")
+            .iter()
+            .for_each(|profile| self.profile(profile));
+        let Some((account, arn)) = self.owner(entity) else {
+            return;
+        };
+        let inline = ["RolePolicyList", "UserPolicyList", "GroupPolicyList"]
+            .into_iter()
+            .flat_map(|list| member_items(entity, list));
         let identity = Identity {
             created: created(entity),
             trust: document(entity, "AssumeRolePolicyDocument"),
             policies_known,
             inline: inline
                 .map(|policy| {
-                    (text(policy, "PolicyName").unwrap_or_default(), document(policy, "PolicyDocument").unwrap_or_default())
+                    (
+                        text(policy, "PolicyName").unwrap_or_default(),
+                        document(policy, "PolicyDocument").unwrap_or_default(),
+                    )
                 })
                 .collect(),
             attached: member_items(entity, "AttachedManagedPolicies")
                 .iter()
                 .filter_map(|policy| text(policy, "PolicyArn"))
                 .collect(),
-            boundary: member(entity, "PermissionsBoundary").and_then(|boundary| text(boundary, "PermissionsBoundaryArn")),
+            boundary: member(entity, "PermissionsBoundary")
+                .and_then(|boundary| text(boundary, "PermissionsBoundaryArn")),
             groups: member_items(entity, "GroupList")
                 .iter()
                 .filter_map(|group| Some(printable(group.as_str()?).into_owned()))
                 .collect(),
-            tags: member_items(entity, "Tags").iter().filter_map(|tag| text(tag, "Key").zip(text(tag, "Value"))).collect(),
-            max_session_seconds: member(entity, "MaxSessionDuration").and_then(|seconds| seconds.as_u64()?.try_into().ok()),
+            tags: member_items(entity, "Tags")
+                .iter()
+                .filter_map(|tag| text(tag, "Key").zip(text(tag, "Value")))
+                .collect(),
+            max_session_seconds: member(entity, "MaxSessionDuration")
+                .and_then(|seconds| seconds.as_u64()?.try_into().ok()),
             arn: arn.clone(),
         };
         let identities = match Arn::parse(&arn).map(|arn| arn.kind()) {
@@ -171,27 +250,46 @@ impl Parsed {
     fn profile(&mut self, profile: &Value) {
         // A list that is missing is not an empty one.
         if member(profile, "Roles").is_none() {
-            return self.faults.push("an instance profile has no Roles list; export it again without --query".into());
+            return self.faults.push(
+                "an instance profile has no Roles list; export it again without --query".into(),
+            );
         }
         let role = member_items(profile, "Roles").first();
         role.into_iter().for_each(|role| self.identity(role, false));
         if let Some((account, arn)) = self.owner(profile) {
             let name = Arn::name_of(&arn).to_owned();
-            account
-                .instance_profiles
-                .insert(name, Profile { arn, created: created(profile), role: role.and_then(|role| text(role, "Arn")) });
+            account.instance_profiles.insert(
+                name,
+                Profile {
+                    arn,
+                    created: created(profile),
+                    role: role.and_then(|role| text(role, "Arn")),
+                },
+            );
         }
     }
 
     fn check_policies(&mut self) {
         let accounts = self.snapshot.accounts.values();
-        let identities =
-            accounts.flat_map(|account| account.roles.values().chain(account.users.values()).chain(account.groups.values()));
-        let own = identities
-            .flat_map(|identity| identity.inline.values().chain(&identity.trust).map(|document| (&identity.arn, document)));
+        let identities = accounts.flat_map(|account| {
+            account
+                .roles
+                .values()
+                .chain(account.users.values())
+                .chain(account.groups.values())
+        });
+        let own = identities.flat_map(|identity| {
+            identity
+                .inline
+                .values()
+                .chain(&identity.trust)
+                .map(|document| (&identity.arn, document))
+        });
         for (owner, document) in own.chain(&self.snapshot.policies) {
             if let Err(cause) = Policy::parse(owner, document) {
-                self.faults.push(format!("a policy of {owner} is unreadable and counts as unknown ({cause})"));
+                self.faults.push(format!(
+                    "a policy of {owner} is unreadable and counts as unknown ({cause})"
+                ));
             }
         }
     }

@@ -30,14 +30,25 @@ pub(crate) struct Entity(Kind, String, String);
 impl Entity {
     pub fn new(kind: Kind, account: &str, name: &str) -> Self {
         let name = match kind {
-            Kind::Provider => name.split_once("oidc-provider/").map_or(name, |parts| parts.1).trim_start_matches("https://"),
+            Kind::Provider => name
+                .split_once("oidc-provider/")
+                .map_or(name, |parts| parts.1)
+                .trim_start_matches("https://"),
             Kind::Alias => name.split_once("alias/").map_or(name, |parts| parts.1),
             Kind::Key => name.rsplit('/').next().unwrap_or(name),
             Kind::Account | Kind::Organization => "",
             _ => Arn::name_of(name),
         };
-        let account = if matches!(kind, Kind::Key | Kind::Bucket | Kind::Organization) { "" } else { account };
-        Self(kind, account.to_owned(), name.trim_end_matches('/').to_ascii_lowercase())
+        let account = if matches!(kind, Kind::Key | Kind::Bucket | Kind::Organization) {
+            ""
+        } else {
+            account
+        };
+        Self(
+            kind,
+            account.to_owned(),
+            name.trim_end_matches('/').to_ascii_lowercase(),
+        )
     }
 
     pub fn kind(&self) -> Kind {
@@ -129,7 +140,8 @@ pub(super) fn read(record: &Record<'_>) -> Option<Change> {
                 || record.operation.contains("Key") && !record.is_read()
         }
         "s3" | "s3-control" => {
-            record.operation.contains("Bucket") && !record.is_read() || record.operation.ends_with("AccessBlock")
+            record.operation.contains("Bucket") && !record.is_read()
+                || record.operation.ends_with("AccessBlock")
         }
         _ => false,
     };
@@ -138,7 +150,12 @@ pub(super) fn read(record: &Record<'_>) -> Option<Change> {
     }
     let whole = record.scrubbed();
     let part = |key| member(&whole, key).unwrap_or(&Value::Null);
-    let (kind, name, edit) = describe(record.service, record.operation, part("requestParameters"), part("responseElements"))?;
+    let (kind, name, edit) = describe(
+        record.service,
+        record.operation,
+        part("requestParameters"),
+        part("responseElements"),
+    )?;
     let clean = |text: &str| printable(text).into_owned();
     Some(Change {
         time: record.time,
@@ -151,69 +168,156 @@ pub(super) fn read(record: &Record<'_>) -> Option<Change> {
         region: clean(record.region),
         actor: clean(record.actor),
         session: clean(member_text(part("userIdentity"), "arn").unwrap_or_default()),
-        by_terraform: ["Terraform/", "OpenTofu/"].iter().any(|tool| record.fields.agent.text().contains(tool)),
+        by_terraform: ["Terraform/", "OpenTofu/"]
+            .iter()
+            .any(|tool| record.fields.agent.text().contains(tool)),
     })
 }
 
-fn describe(service: &str, operation: &str, request: &Value, response: &Value) -> Option<(Kind, String, Edit)> {
+fn describe(
+    service: &str,
+    operation: &str,
+    request: &Value,
+    response: &Value,
+) -> Option<(Kind, String, Edit)> {
     let text = |key: &str| member_text(request, key).map(|text| printable(text).into_owned());
-    let answer = |key: &str| find_member(response, key)?.as_str().map(|text| printable(text).into_owned());
+    let answer = |key: &str| {
+        find_member(response, key)?
+            .as_str()
+            .map(|text| printable(text).into_owned())
+    };
     let document = |key: &str| member(request, key).cloned().unwrap_or_default();
-    let created = |key: &str| Edit::Created { document: document(key), boundary: text("permissionsBoundary") };
-    let (key, profile, provider) = (|| text("keyId"), || text("instanceProfileName"), || text("openIDConnectProviderArn"));
+    let created = |key: &str| Edit::Created {
+        document: document(key),
+        boundary: text("permissionsBoundary"),
+    };
+    let (key, profile, provider) = (
+        || text("keyId"),
+        || text("instanceProfileName"),
+        || text("openIDConnectProviderArn"),
+    );
     let blocks = || {
-        let setting = |name| find_member(request, name).is_some_and(|value| value == true || value == "true");
-        Edit::BlocksPublicAccess(operation.starts_with("Put") && (setting("BlockPublicPolicy") || setting("BlockPublicAcls")))
+        let setting =
+            |name| find_member(request, name).is_some_and(|value| value == true || value == "true");
+        Edit::BlocksPublicAccess(
+            operation.starts_with("Put")
+                && (setting("BlockPublicPolicy") || setting("BlockPublicAcls")),
+        )
     };
     Some(match (service, operation) {
-        ("organizations", "AttachPolicy" | "DetachPolicy" | "UpdatePolicy" | "MoveAccount") => {
-            (Kind::Organization, text("policyId").or_else(|| text("accountId"))?, Edit::Other)
-        }
-        ("kms", "CreateKey") => (Kind::Key, answer("arn").or_else(|| answer("keyId"))?, created("policy")),
+        ("organizations", "AttachPolicy" | "DetachPolicy" | "UpdatePolicy" | "MoveAccount") => (
+            Kind::Organization,
+            text("policyId").or_else(|| text("accountId"))?,
+            Edit::Other,
+        ),
+        ("kms", "CreateKey") => (
+            Kind::Key,
+            answer("arn").or_else(|| answer("keyId"))?,
+            created("policy"),
+        ),
         ("kms", "PutKeyPolicy") => (Kind::Key, key()?, Edit::Document(document("policy"))),
         ("kms", "CreateGrant") => (Kind::Key, key()?, Edit::Granted),
-        ("kms", "DisableKey" | "CancelKeyDeletion") => (Kind::Key, key()?, Edit::KeyState("Disabled")),
+        ("kms", "DisableKey" | "CancelKeyDeletion") => {
+            (Kind::Key, key()?, Edit::KeyState("Disabled"))
+        }
         ("kms", "EnableKey") => (Kind::Key, key()?, Edit::KeyState("Enabled")),
         ("kms", "ScheduleKeyDeletion") => (Kind::Key, key()?, Edit::KeyState("PendingDeletion")),
         ("kms", "DeleteKey") => (Kind::Key, key()?, Edit::Deleted),
-        ("kms", "CreateAlias" | "UpdateAlias") => (Kind::Alias, text("aliasName")?, Edit::Link(text("targetKeyId")?)),
+        ("kms", "CreateAlias" | "UpdateAlias") => (
+            Kind::Alias,
+            text("aliasName")?,
+            Edit::Link(text("targetKeyId")?),
+        ),
         ("kms", "DeleteAlias") => (Kind::Alias, text("aliasName")?, Edit::Deleted),
         ("s3", "CreateBucket") => (Kind::Bucket, text("bucketName")?, created("")),
-        ("s3", "PutBucketPolicy") => (Kind::Bucket, text("bucketName")?, Edit::Document(document("bucketPolicy"))),
+        ("s3", "PutBucketPolicy") => (
+            Kind::Bucket,
+            text("bucketName")?,
+            Edit::Document(document("bucketPolicy")),
+        ),
         ("s3", "DeleteBucketPolicy") => (Kind::Bucket, text("bucketName")?, Edit::DocumentRemoved),
-        ("s3", "PutBucketPublicAccessBlock" | "DeleteBucketPublicAccessBlock") => (Kind::Bucket, text("bucketName")?, blocks()),
-        (_, "PutAccountPublicAccessBlock" | "DeleteAccountPublicAccessBlock") => (Kind::Account, "the account".into(), blocks()),
+        ("s3", "PutBucketPublicAccessBlock" | "DeleteBucketPublicAccessBlock") => {
+            (Kind::Bucket, text("bucketName")?, blocks())
+        }
+        (_, "PutAccountPublicAccessBlock" | "DeleteAccountPublicAccessBlock") => {
+            (Kind::Account, "the account".into(), blocks())
+        }
         ("iam", "CreateInstanceProfile") => (Kind::Profile, profile()?, created("")),
         ("iam", "DeleteInstanceProfile") => (Kind::Profile, profile()?, Edit::Deleted),
-        ("iam", "AddRoleToInstanceProfile") => (Kind::Profile, profile()?, Edit::Link(text("roleName")?)),
-        ("iam", "RemoveRoleFromInstanceProfile") => (Kind::Profile, profile()?, Edit::Unlink(text("roleName")?)),
+        ("iam", "AddRoleToInstanceProfile") => {
+            (Kind::Profile, profile()?, Edit::Link(text("roleName")?))
+        }
+        ("iam", "RemoveRoleFromInstanceProfile") => {
+            (Kind::Profile, profile()?, Edit::Unlink(text("roleName")?))
+        }
         ("iam", "CreatePolicy") => (Kind::Policy, text("policyName")?, created("policyDocument")),
-        ("iam", "CreatePolicyVersion") if member(request, "setAsDefault").is_some_and(|flag| flag == true || flag == "true") => {
-            (Kind::Policy, text("policyArn")?, Edit::Document(document("policyDocument")))
+        ("iam", "CreatePolicyVersion")
+            if member(request, "setAsDefault")
+                .is_some_and(|flag| flag == true || flag == "true") =>
+        {
+            (
+                Kind::Policy,
+                text("policyArn")?,
+                Edit::Document(document("policyDocument")),
+            )
         }
-        ("iam", "SetDefaultPolicyVersion") => (Kind::Policy, text("policyArn")?, Edit::Document(Value::Null)),
+        ("iam", "SetDefaultPolicyVersion") => (
+            Kind::Policy,
+            text("policyArn")?,
+            Edit::Document(Value::Null),
+        ),
         ("iam", "DeletePolicy") => (Kind::Policy, text("policyArn")?, Edit::Deleted),
-        ("iam", "CreateOpenIDConnectProvider") => {
-            (Kind::Provider, answer("openIDConnectProviderArn").or_else(|| text("url"))?, created(""))
-        }
+        ("iam", "CreateOpenIDConnectProvider") => (
+            Kind::Provider,
+            answer("openIDConnectProviderArn").or_else(|| text("url"))?,
+            created(""),
+        ),
         ("iam", "DeleteOpenIDConnectProvider") => (Kind::Provider, provider()?, Edit::Deleted),
-        ("iam", "AddClientIDToOpenIDConnectProvider") => (Kind::Provider, provider()?, Edit::Granted),
+        ("iam", "AddClientIDToOpenIDConnectProvider") => {
+            (Kind::Provider, provider()?, Edit::Granted)
+        }
         ("iam", "CreateServiceLinkedRole") => (Kind::Role, answer("roleName")?, created("")),
-        ("iam", "AddUserToGroup") => (Kind::User, text("userName")?, Edit::Link(text("groupName")?)),
-        ("iam", "RemoveUserFromGroup") => (Kind::User, text("userName")?, Edit::Unlink(text("groupName")?)),
-        ("iam", "CreateAccessKey") => (Kind::User, text("userName").or_else(|| answer("userName"))?, Edit::Granted),
-        ("iam", "UpdateAssumeRolePolicy") => (Kind::Role, text("roleName")?, Edit::Document(document("policyDocument"))),
+        ("iam", "AddUserToGroup") => (
+            Kind::User,
+            text("userName")?,
+            Edit::Link(text("groupName")?),
+        ),
+        ("iam", "RemoveUserFromGroup") => (
+            Kind::User,
+            text("userName")?,
+            Edit::Unlink(text("groupName")?),
+        ),
+        ("iam", "CreateAccessKey") => (
+            Kind::User,
+            text("userName").or_else(|| answer("userName"))?,
+            Edit::Granted,
+        ),
+        ("iam", "UpdateAssumeRolePolicy") => (
+            Kind::Role,
+            text("roleName")?,
+            Edit::Document(document("policyDocument")),
+        ),
         ("iam", _) => {
-            let kinds = [(Kind::Role, "Role", "roleName"), (Kind::User, "User", "userName"), (Kind::Group, "Group", "groupName")];
-            let (kind, noun, key) = kinds.into_iter().find(|(_, noun, _)| operation.contains(noun))?;
+            let kinds = [
+                (Kind::Role, "Role", "roleName"),
+                (Kind::User, "User", "userName"),
+                (Kind::Group, "Group", "groupName"),
+            ];
+            let (kind, noun, key) = kinds
+                .into_iter()
+                .find(|(_, noun, _)| operation.contains(noun))?;
             let edit = match operation.split_once(noun)? {
                 ("Create", "") => created("assumeRolePolicyDocument"),
                 ("Delete", "") => Edit::Deleted,
-                ("Put", "Policy") => Edit::PutInline(text("policyName")?, document("policyDocument")),
+                ("Put", "Policy") => {
+                    Edit::PutInline(text("policyName")?, document("policyDocument"))
+                }
                 ("Delete", "Policy") => Edit::DeleteInline(text("policyName")?),
                 ("Attach", "Policy") => Edit::Attach(text("policyArn")?),
                 ("Detach", "Policy") => Edit::Detach(text("policyArn")?),
-                ("Put", "PermissionsBoundary") => Edit::Boundary(Some(text("permissionsBoundary")?)),
+                ("Put", "PermissionsBoundary") => {
+                    Edit::Boundary(Some(text("permissionsBoundary")?))
+                }
                 ("Delete", "PermissionsBoundary") => Edit::Boundary(None),
                 _ => return None,
             };

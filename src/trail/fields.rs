@@ -43,7 +43,13 @@ fields!(
 );
 
 /// Keys that most records have and nothing reads.
-const UNREAD: [&str; 5] = ["eventVersion", "eventType", "managementEvent", "eventCategory", "additionalEventData"];
+const UNREAD: [&str; 5] = [
+    "eventVersion",
+    "eventType",
+    "managementEvent",
+    "eventCategory",
+    "additionalEventData",
+];
 
 /// How a member with a usual key starts: `"key":`, padded with zeros.
 #[derive(Clone, Copy)]
@@ -62,11 +68,25 @@ const MULTIPLIER: u64 = 0xfa1b_1bf1_3879_399b;
 
 /// Looking a key up costs no branch, where comparing it with each in turn costs a misprediction.
 static STARTS: [Start; 64] = {
-    let mut table = [Start { words: [1; 3], masks: [0; 3], length: 0, field: 0 }; 64];
+    let mut table = [Start {
+        words: [1; 3],
+        masks: [0; 3],
+        length: 0,
+        field: 0,
+    }; 64];
     let mut index = 0;
     while index < KEYS.len() + UNREAD.len() {
-        let (key, field) = if index < KEYS.len() { (KEYS[index], index) } else { (UNREAD[index - KEYS.len()], KEYS.len()) };
-        let mut start = Start { words: [0; 3], masks: [0; 3], length: key.len() as u8 + 3, field: field as u8 };
+        let (key, field) = if index < KEYS.len() {
+            (KEYS[index], index)
+        } else {
+            (UNREAD[index - KEYS.len()], KEYS.len())
+        };
+        let mut start = Start {
+            words: [0; 3],
+            masks: [0; 3],
+            length: key.len() as u8 + 3,
+            field: field as u8,
+        };
         let mut at = 0;
         while at < key.len() + 3 {
             let byte = if at == 0 || at == key.len() + 1 {
@@ -81,7 +101,10 @@ static STARTS: [Start; 64] = {
             at += 1;
         }
         let place = place(start.words[0] >> 8 | start.words[1] << 56);
-        assert!(table[place].length == 0, "two keys share a place; choose another multiplier");
+        assert!(
+            table[place].length == 0,
+            "two keys share a place; choose another multiplier"
+        );
         table[place] = start;
         index += 1;
     }
@@ -104,7 +127,9 @@ impl<'a> Fields<'a> {
         let mut values = [Json::default(); KEYS.len() + 1];
         let mut start = 1;
         for at in 0..=commas.len() {
-            let end = commas.get(at).map_or(object.len() - 1, |&comma| comma as usize);
+            let end = commas
+                .get(at)
+                .map_or(object.len() - 1, |&comma| comma as usize);
             let (field, value) = match usual_member(&object[start..], end - start) {
                 Some(member) => member,
                 None => any_member(&object[start..end])?,
@@ -121,9 +146,14 @@ fn usual_member(text: &[u8], length: usize) -> Option<(usize, Json<'_>)> {
     let chunks = text.first_chunk::<24>()?.as_chunks::<8>().0;
     let words = [0, 1, 2].map(|at| u64::from_le_bytes(chunks[at]));
     let start = &STARTS[place(words[0] >> 8 | words[1] << 56)];
-    let difference = (0..3).fold(0, |difference, at| difference | (words[at] & start.masks[at]) ^ start.words[at]);
-    let value @ [first, .., last] = text.get(usize::from(start.length)..length)? else { return None };
-    (difference == 0 && LAST_BYTES[usize::from(*first)] == u16::from(*last)).then_some((start.field.into(), Json(value)))
+    let difference = (0..3).fold(0, |difference, at| {
+        difference | (words[at] & start.masks[at]) ^ start.words[at]
+    });
+    let value @ [first, .., last] = text.get(usize::from(start.length)..length)? else {
+        return None;
+    };
+    (difference == 0 && LAST_BYTES[usize::from(*first)] == u16::from(*last))
+        .then_some((start.field.into(), Json(value)))
 }
 
 #[cold]
@@ -133,12 +163,20 @@ fn any_member(member: &[u8]) -> Option<(usize, Json<'_>)> {
         return Some((KEYS.len(), Json::default()));
     }
     let (key, rest) = member.split_at(string_length(member).filter(|_| member[0] == b'"')?);
-    let value = rest.trim_ascii_start().strip_prefix(b":")?.trim_ascii_start();
+    let value = rest
+        .trim_ascii_start()
+        .strip_prefix(b":")?
+        .trim_ascii_start();
     match value {
         [b'"', .., b'"'] | [b'{', .., b'}'] | [b'[', .., b']'] | b"null" | b"true" | b"false" => {}
         [b'-' | b'0'..=b'9', ..] if value[value.len() - 1].is_ascii_digit() => {}
         _ => return None,
     }
     let key = Json(key).text();
-    Some((KEYS.iter().position(|known| known.eq_ignore_ascii_case(&key)).unwrap_or(KEYS.len()), Json(value)))
+    Some((
+        KEYS.iter()
+            .position(|known| known.eq_ignore_ascii_case(&key))
+            .unwrap_or(KEYS.len()),
+        Json(value),
+    ))
 }

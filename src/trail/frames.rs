@@ -34,11 +34,20 @@ pub(super) struct SuccessRow {
 impl SuccessRow {
     pub fn new(call: u64, name: u32, stamp: Stamp, is_read: bool) -> Self {
         let time = stamp.time.0 as u32;
-        Self { call, name, slot: if is_read { time - time % 3600 } else { time }, time, id: stamp.id }
+        Self {
+            call,
+            name,
+            slot: if is_read { time - time % 3600 } else { time },
+            time,
+            id: stamp.id,
+        }
     }
 
     pub fn stamp(&self) -> Stamp {
-        Stamp { time: Time(self.time.into()), id: self.id }
+        Stamp {
+            time: Time(self.time.into()),
+            id: self.id,
+        }
     }
 }
 
@@ -59,11 +68,19 @@ pub(super) fn summarise(rows: &mut Vec<SuccessRow>) {
     rows.truncate(kept);
 }
 
-fn column<R, T: PolarsNumericType>(name: &'static str, rows: &[R], value: impl Fn(&R) -> T::Native) -> Column
+fn column<R, T: PolarsNumericType>(
+    name: &'static str,
+    rows: &[R],
+    value: impl Fn(&R) -> T::Native,
+) -> Column
 where
     ChunkedArray<T>: IntoColumn,
 {
-    ChunkedArray::<T>::from_vec(PlSmallStr::from_static(name), rows.iter().map(value).collect()).into_column()
+    ChunkedArray::<T>::from_vec(
+        PlSmallStr::from_static(name),
+        rows.iter().map(value).collect(),
+    )
+    .into_column()
 }
 
 fn frame(height: usize, columns: Vec<Column>) -> DataFrame {
@@ -108,36 +125,76 @@ fn narrow<'a>(frame: &'a DataFrame, name: &str) -> PolarsResult<&'a [u32]> {
 /// One row for each attempt, by kind and time. Of two copies, the one that names the caller is kept.
 pub(super) fn distinct_failures(frames: Vec<DataFrame>) -> PolarsResult<Vec<FailureRow>> {
     let mut frames = frames.into_iter();
-    let Some(mut all) = frames.next() else { return Ok(Vec::new()) };
+    let Some(mut all) = frames.next() else {
+        return Ok(Vec::new());
+    };
     frames.try_for_each(|frame| all.vstack_mut_owned(frame).map(drop))?;
-    let order = ["attempt", "is_owners_copy", "time", "id_high", "id_low", "kind", "source"];
-    all.sort_in_place(order, SortMultipleOptions::default())?.rechunk_mut();
-    let (attempt, kind, request) = (wide(&all, "attempt")?, wide(&all, "kind")?, wide(&all, "request")?);
-    let (high, low, time) = (wide(&all, "id_high")?, wide(&all, "id_low")?, narrow(&all, "time")?);
+    let order = [
+        "attempt",
+        "is_owners_copy",
+        "time",
+        "id_high",
+        "id_low",
+        "kind",
+        "source",
+    ];
+    all.sort_in_place(order, SortMultipleOptions::default())?
+        .rechunk_mut();
+    let (attempt, kind, request) = (
+        wide(&all, "attempt")?,
+        wide(&all, "kind")?,
+        wide(&all, "request")?,
+    );
+    let (high, low, time) = (
+        wide(&all, "id_high")?,
+        wide(&all, "id_low")?,
+        narrow(&all, "time")?,
+    );
     let (source, name) = (narrow(&all, "source")?, narrow(&all, "name")?);
     let row = |at: usize| FailureRow {
         kind: kind[at],
         attempt: attempt[at],
         request: request[at],
-        stamp: Stamp { time: Time(time[at].into()), id: EventId(high[at], low[at]) },
+        stamp: Stamp {
+            time: Time(time[at].into()),
+            id: EventId(high[at], low[at]),
+        },
         source: source[at],
         name: name[at],
         is_owners_copy: false,
     };
-    let mut rows: Vec<_> = (0..all.height()).filter(|&at| at == 0 || attempt[at] != attempt[at - 1]).map(row).collect();
+    let mut rows: Vec<_> = (0..all.height())
+        .filter(|&at| at == 0 || attempt[at] != attempt[at - 1])
+        .map(row)
+        .collect();
     rows.sort_unstable_by_key(|row| (row.kind, row.stamp));
     Ok(rows)
 }
 
 /// The successes of the calls that also failed, by call, name and time.
-pub(super) fn successes_of(calls: &foldhash::HashSet<u64>, frames: Vec<DataFrame>) -> PolarsResult<Vec<SuccessRow>> {
+pub(super) fn successes_of(
+    calls: &foldhash::HashSet<u64>,
+    frames: Vec<DataFrame>,
+) -> PolarsResult<Vec<SuccessRow>> {
     let select = |frame: DataFrame| {
-        let wanted =
-            BooleanChunked::from_iter_values(PlSmallStr::EMPTY, wide(&frame, "call")?.iter().map(|call| calls.contains(call)));
+        let wanted = BooleanChunked::from_iter_values(
+            PlSmallStr::EMPTY,
+            wide(&frame, "call")?
+                .iter()
+                .map(|call| calls.contains(call)),
+        );
         let mut frame = frame.filter_seq(&wanted)?;
         frame.rechunk_mut();
-        let (call, high, low) = (wide(&frame, "call")?, wide(&frame, "id_high")?, wide(&frame, "id_low")?);
-        let (name, slot, time) = (narrow(&frame, "name")?, narrow(&frame, "slot")?, narrow(&frame, "time")?);
+        let (call, high, low) = (
+            wide(&frame, "call")?,
+            wide(&frame, "id_high")?,
+            wide(&frame, "id_low")?,
+        );
+        let (name, slot, time) = (
+            narrow(&frame, "name")?,
+            narrow(&frame, "slot")?,
+            narrow(&frame, "time")?,
+        );
         let row = |at: usize| SuccessRow {
             call: call[at],
             name: name[at],
@@ -147,7 +204,11 @@ pub(super) fn successes_of(calls: &foldhash::HashSet<u64>, frames: Vec<DataFrame
         };
         Ok((0..frame.height()).map(row).collect())
     };
-    let mut rows = frames.into_par_iter().map(select).collect::<PolarsResult<Vec<Vec<_>>>>()?.concat();
+    let mut rows = frames
+        .into_par_iter()
+        .map(select)
+        .collect::<PolarsResult<Vec<Vec<_>>>>()?
+        .concat();
     summarise(&mut rows);
     rows.par_sort_by_key(|row| (row.call, row.name, row.time));
     Ok(rows)

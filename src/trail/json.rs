@@ -16,14 +16,18 @@ impl<'a> Json<'a> {
         match self.0 {
             // SAFETY: `is_plain` holds only for ASCII, which is UTF-8. Checking again would cost a tenth of a scan.
             #[allow(unsafe_code)]
-            [b'"', inner @ .., b'"'] if is_plain(inner) => Cow::Borrowed(unsafe { std::str::from_utf8_unchecked(inner) }),
+            [b'"', inner @ .., b'"'] if is_plain(inner) => {
+                Cow::Borrowed(unsafe { std::str::from_utf8_unchecked(inner) })
+            }
             _ => self.unusual_text(),
         }
     }
 
     fn unusual_text(self) -> Cow<'a, str> {
         match self.0 {
-            [b'"', inner @ .., b'"'] => serde_json::from_slice(self.0).map_or_else(|_| lossy(inner), Cow::Owned),
+            [b'"', inner @ .., b'"'] => {
+                serde_json::from_slice(self.0).map_or_else(|_| lossy(inner), Cow::Owned)
+            }
             b"null" | [b'{' | b'[', ..] => Cow::Borrowed(""),
             scalar => lossy(scalar),
         }
@@ -31,7 +35,11 @@ impl<'a> Json<'a> {
 
     /// The same JSON, spelt so that a search for a word finds it.
     pub fn searchable(self) -> Cow<'a, [u8]> {
-        if memchr::memchr(b'\\', self.0).is_some() { self.value().to_string().into_bytes().into() } else { self.0.into() }
+        if memchr::memchr(b'\\', self.0).is_some() {
+            self.value().to_string().into_bytes().into()
+        } else {
+            self.0.into()
+        }
     }
 
     pub fn is_text(self) -> bool {
@@ -44,7 +52,9 @@ impl<'a> Json<'a> {
 
     /// Keys come with their quotes, as values do.
     pub fn members(self) -> impl Iterator<Item = (Json<'a>, Json<'a>)> {
-        let mut parts = Parts { text: self.0.strip_prefix(b"{").unwrap_or_default() };
+        let mut parts = Parts {
+            text: self.0.strip_prefix(b"{").unwrap_or_default(),
+        };
         std::iter::from_fn(
             #[inline(always)]
             move || Some((parts.next()?, parts.next()?)),
@@ -52,13 +62,18 @@ impl<'a> Json<'a> {
     }
 
     pub fn items(self) -> impl Iterator<Item = Json<'a>> {
-        Parts { text: self.0.strip_prefix(b"[").unwrap_or_default() }
+        Parts {
+            text: self.0.strip_prefix(b"[").unwrap_or_default(),
+        }
     }
 
     /// A member, whatever the letter case of its key.
     #[inline]
     pub fn get(self, key: &str) -> Self {
-        self.members().find(|(name, _)| name.is_key(key)).map(|(_, value)| value).unwrap_or_default()
+        self.members()
+            .find(|(name, _)| name.is_key(key))
+            .map(|(_, value)| value)
+            .unwrap_or_default()
     }
 
     #[inline]
@@ -68,7 +83,11 @@ impl<'a> Json<'a> {
                 inner == key.as_bytes() || inner.eq_ignore_ascii_case(key.as_bytes())
             }
             // Each escape adds five bytes.
-            quoted => quoted.len() >= key.len() + 7 && !is_plain(quoted) && self.text().eq_ignore_ascii_case(key),
+            quoted => {
+                quoted.len() >= key.len() + 7
+                    && !is_plain(quoted)
+                    && self.text().eq_ignore_ascii_case(key)
+            }
         }
     }
 }
@@ -85,9 +104,18 @@ fn first_of(word: u64, byte: u8) -> u64 {
 /// Whether it is all ASCII, without a backslash.
 #[inline]
 fn is_plain(bytes: &[u8]) -> bool {
-    let Some(last) = bytes.last_chunk::<8>() else { return bytes.iter().all(|&byte| byte.is_ascii() && byte != b'\\') };
-    let odd = |word: &[u8; 8]| u64::from_le_bytes(*word) & (ONES << 7) | first_of(u64::from_le_bytes(*word), b'\\');
-    bytes.as_chunks::<8>().0.iter().fold(odd(last), |found, word| found | odd(word)) == 0
+    let Some(last) = bytes.last_chunk::<8>() else {
+        return bytes.iter().all(|&byte| byte.is_ascii() && byte != b'\\');
+    };
+    let odd = |word: &[u8; 8]| {
+        u64::from_le_bytes(*word) & (ONES << 7) | first_of(u64::from_le_bytes(*word), b'\\')
+    };
+    bytes
+        .as_chunks::<8>()
+        .0
+        .iter()
+        .fold(odd(last), |found, word| found | odd(word))
+        == 0
 }
 
 fn lossy(bytes: &[u8]) -> Cow<'_, str> {
@@ -106,10 +134,16 @@ impl<'a> Iterator for Parts<'a> {
     fn next(&mut self) -> Option<Json<'a>> {
         let start = match self.text {
             [b',' | b':', b'"', ..] => 1,
-            text => text.iter().position(|&byte| byte > b' ' && byte != b',' && byte != b':')?,
+            text => text
+                .iter()
+                .position(|&byte| byte > b' ' && byte != b',' && byte != b':')?,
         };
         let text = &self.text[start..];
-        let (part, rest) = text.split_at(if text[0] == b'"' { string_length(text) } else { value_length(text) }?);
+        let (part, rest) = text.split_at(if text[0] == b'"' {
+            string_length(text)
+        } else {
+            value_length(text)
+        }?);
         self.text = rest;
         Some(Json(part))
     }
@@ -122,7 +156,8 @@ pub(super) fn string_length(text: &[u8]) -> Option<usize> {
     loop {
         // Strings are mostly too short to repay a call to memchr.
         while let Some(word) = text.get(at..).and_then(|rest| rest.first_chunk::<8>()) {
-            let found = first_of(u64::from_le_bytes(*word), b'"') | first_of(u64::from_le_bytes(*word), b'\\');
+            let found = first_of(u64::from_le_bytes(*word), b'"')
+                | first_of(u64::from_le_bytes(*word), b'\\');
             at += found.trailing_zeros() as usize / 8;
             if found != 0 {
                 break;
@@ -153,6 +188,8 @@ fn value_length(text: &[u8]) -> Option<usize> {
                 at += 1;
             }
         }
-        _ => text.iter().position(|&byte| byte <= b' ' || matches!(byte, b',' | b'}' | b']')),
+        _ => text
+            .iter()
+            .position(|&byte| byte <= b' ' || matches!(byte, b',' | b'}' | b']')),
     }
 }

@@ -24,25 +24,45 @@ pub(super) struct Record<'a> {
 
 impl Record<'_> {
     /// Hands the record to `visit`, or says why it cannot be placed.
-    pub fn visit(text: &[u8], fields: &Fields<'_>, visit: &mut dyn FnMut(&Record<'_>)) -> Result<(), String> {
+    pub fn visit(
+        text: &[u8],
+        fields: &Fields<'_>,
+        visit: &mut dyn FnMut(&Record<'_>),
+    ) -> Result<(), String> {
         let Some(time) = Time::parse(&fields.time.text()) else {
-            return Err(match crate::model::text::shorten(&fields.time.text(), 40).as_ref() {
-                "" => "a record has no eventTime".to_owned(),
-                time => {
-                    format!("the time {time:?} is unreadable or names two different days; export times as 2026-03-09T09:00:00Z")
-                }
-            });
+            return Err(
+                match crate::model::text::shorten(&fields.time.text(), 40).as_ref() {
+                    "" => "a record has no eventTime".to_owned(),
+                    time => {
+                        format!(
+                            "the time {time:?} is unreadable or names two different days; export times as 2026-03-09T09:00:00Z"
+                        )
+                    }
+                },
+            );
         };
-        let (name, source, id_text) = (fields.name.text(), fields.source.text(), fields.event_id.text());
+        let (name, source, id_text) = (
+            fields.name.text(),
+            fields.source.text(),
+            fields.event_id.text(),
+        );
         if name.is_empty() {
             return Err("a record has no eventName".into());
         }
-        let account = if fields.account.is_absent() { fields.identity.get("accountId") } else { fields.account };
+        let account = if fields.account.is_absent() {
+            fields.identity.get("accountId")
+        } else {
+            fields.account
+        };
         visit(&Record {
             text,
             fields,
             time,
-            id: if id_text.is_empty() { EventId::hashed(text) } else { EventId::of(&id_text) },
+            id: if id_text.is_empty() {
+                EventId::hashed(text)
+            } else {
+                EventId::of(&id_text)
+            },
             id_text: &id_text,
             account: &account.text(),
             region: &fields.region.text(),
@@ -55,31 +75,59 @@ impl Record<'_> {
 
     /// The same for every call of one operation by one actor in one account and region. Stores hold it, so it is fixed.
     pub fn call_key(&self) -> u64 {
-        let parts = [self.actor, self.account, self.region, self.service, self.operation];
-        parts.iter().fold(0, |seed, part| xxhash_rust::xxh3::xxh3_64_with_seed(part.as_bytes(), seed))
+        let parts = [
+            self.actor,
+            self.account,
+            self.region,
+            self.service,
+            self.operation,
+        ];
+        parts.iter().fold(0, |seed, part| {
+            xxhash_rust::xxh3::xxh3_64_with_seed(part.as_bytes(), seed)
+        })
     }
 
     /// Whether the call only reads. AssumeRole does not count, because a race needs its exact times.
     pub fn is_read(&self) -> bool {
-        let by_name =
-            || ["Get", "List", "Describe", "Head", "BatchGet", "Lookup"].iter().any(|verb| self.operation.starts_with(verb));
+        let by_name = || {
+            ["Get", "List", "Describe", "Head", "BatchGet", "Lookup"]
+                .iter()
+                .any(|verb| self.operation.starts_with(verb))
+        };
         let flagged = if self.fields.read_only.is_absent() {
             by_name()
         } else {
-            self.fields.read_only.0 == b"true" || self.fields.read_only.text().eq_ignore_ascii_case("true")
+            self.fields.read_only.0 == b"true"
+                || self.fields.read_only.text().eq_ignore_ascii_case("true")
         };
         flagged && !self.operation.starts_with("AssumeRole")
     }
 
     /// The error's code and message, if the call failed.
     pub fn error(&self) -> Option<(Cow<'_, str>, Cow<'_, str>)> {
-        let Fields { error_code, error_message, response, .. } = *self.fields;
+        let Fields {
+            error_code,
+            error_message,
+            response,
+            ..
+        } = *self.fields;
         if error_code.is_absent() && error_message.is_absent() {
             return (self.operation == "CreateFleet").then(|| fleet_error(response))?;
         }
-        let message = if error_message.is_absent() { response.get("message") } else { error_message };
+        let message = if error_message.is_absent() {
+            response.get("message")
+        } else {
+            error_message
+        };
         let code = error_code.text();
-        Some((if code.is_empty() { "Failure".into() } else { code }, message.text()))
+        Some((
+            if code.is_empty() {
+                "Failure".into()
+            } else {
+                code
+            },
+            message.text(),
+        ))
     }
 
     /// The whole record without secrets.
@@ -95,6 +143,12 @@ fn fleet_error(response: Json<'_>) -> Option<(Cow<'_, str>, Cow<'_, str>)> {
     let response = response.get("CreateFleetResponse");
     let item = response.get("errorSet").get("item");
     let first = item.items().next().unwrap_or(item);
-    let failed = response.get("fleetInstanceSet").is_absent() && !first.get("errorCode").is_absent();
-    failed.then(|| (first.get("errorCode").text(), first.get("errorMessage").text()))
+    let failed =
+        response.get("fleetInstanceSet").is_absent() && !first.get("errorCode").is_absent();
+    failed.then(|| {
+        (
+            first.get("errorCode").text(),
+            first.get("errorMessage").text(),
+        )
+    })
 }

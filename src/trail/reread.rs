@@ -13,22 +13,35 @@ use crate::model::{Activity, Occurrence, Time};
 const AROUND_SECONDS: i64 = 300;
 const MOST_CALLS: usize = 2000;
 
-fn each_record(source: &Source, decoder: &mut Decoder, visit: &mut dyn FnMut(&Record<'_>)) -> Outcome {
+fn each_record(
+    source: &Source,
+    decoder: &mut Decoder,
+    visit: &mut dyn FnMut(&Record<'_>),
+) -> Outcome {
     match &source.place {
         Place::Part(path) => store::read_part(path, visit),
         _ => decoder.read(source, visit),
     }
 }
 
-fn find<T>(sources: &[Source], occurrence: Occurrence, take: impl Fn(&Record<'_>) -> T) -> Result<T, String> {
-    let source = sources.get(occurrence.source as usize).ok_or("this failure was pasted, so it has no record")?;
+fn find<T>(
+    sources: &[Source],
+    occurrence: Occurrence,
+    take: impl Fn(&Record<'_>) -> T,
+) -> Result<T, String> {
+    let source = sources
+        .get(occurrence.source as usize)
+        .ok_or("this failure was pasted, so it has no record")?;
     let mut found = None;
     let outcome = each_record(source, &mut Decoder::new(false), &mut |record| {
         if record.id == occurrence.id && found.is_none() {
             found = Some(take(record));
         }
     });
-    let cause = outcome.skipped.first().map_or("the record is no longer there", |skipped| &skipped.reason);
+    let cause = outcome
+        .skipped
+        .first()
+        .map_or("the record is no longer there", |skipped| &skipped.reason);
     found.ok_or_else(|| format!("{}: {cause}", printable(&source.name)))
 }
 
@@ -38,7 +51,10 @@ pub(crate) fn record_of(sources: &[Source], occurrence: Occurrence) -> Result<Va
 }
 
 /// What the same caller did in the five minutes on either side, in time order.
-pub(crate) fn activity_around(sources: &[Source], occurrence: Occurrence) -> Result<Vec<Activity>, String> {
+pub(crate) fn activity_around(
+    sources: &[Source],
+    occurrence: Occurrence,
+) -> Result<Vec<Activity>, String> {
     let actor = find(sources, occurrence, |record| record.actor.to_owned())?;
     let distance = |time: Time| (time.0 - occurrence.time.0).abs();
     let keep_nearest = |calls: &mut Vec<(crate::model::EventId, Activity)>| {
@@ -46,23 +62,31 @@ pub(crate) fn activity_around(sources: &[Source], occurrence: Occurrence) -> Res
         calls.dedup_by_key(|(id, _)| *id);
         calls.truncate(MOST_CALLS);
     };
-    let (calls, _) = in_parallel(sources, &Progress::default(), |calls: &mut Vec<_>, decoder, index| {
-        each_record(&sources[index], decoder, &mut |record| {
-            if record.actor == actor && distance(record.time) <= AROUND_SECONDS {
-                let activity = Activity {
-                    time: record.time,
-                    call: printable(&format!("{}:{}", record.service, record.operation)).into_owned(),
-                    error_code: record.error().map(|(code, _)| printable(&code).into_owned()).unwrap_or_default(),
-                    is_the_failure: record.id == occurrence.id,
-                    record: record.scrubbed(),
-                };
-                calls.push((record.id, activity));
-                if calls.len() > 2 * MOST_CALLS {
-                    keep_nearest(calls);
+    let (calls, _) = in_parallel(
+        sources,
+        &Progress::default(),
+        |calls: &mut Vec<_>, decoder, index| {
+            each_record(&sources[index], decoder, &mut |record| {
+                if record.actor == actor && distance(record.time) <= AROUND_SECONDS {
+                    let activity = Activity {
+                        time: record.time,
+                        call: printable(&format!("{}:{}", record.service, record.operation))
+                            .into_owned(),
+                        error_code: record
+                            .error()
+                            .map(|(code, _)| printable(&code).into_owned())
+                            .unwrap_or_default(),
+                        is_the_failure: record.id == occurrence.id,
+                        record: record.scrubbed(),
+                    };
+                    calls.push((record.id, activity));
+                    if calls.len() > 2 * MOST_CALLS {
+                        keep_nearest(calls);
+                    }
                 }
-            }
-        })
-    });
+            })
+        },
+    );
     let mut calls = calls.into_iter().flatten().collect();
     keep_nearest(&mut calls);
     calls.sort_by_key(|(id, call)| (call.time, *id));

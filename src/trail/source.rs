@@ -39,15 +39,26 @@ pub(crate) struct Source {
 impl Source {
     pub fn bytes(name: &str, bytes: impl Into<Arc<[u8]>>) -> Self {
         let bytes = bytes.into();
-        Self::stream(name, Arc::new(move || Ok(Box::new(Cursor::new(Arc::clone(&bytes))))))
+        Self::stream(
+            name,
+            Arc::new(move || Ok(Box::new(Cursor::new(Arc::clone(&bytes))))),
+        )
     }
 
     pub fn stream(name: &str, open: Opener) -> Self {
-        Self { name: name.to_owned(), place: Place::Stream(open), named: true }
+        Self {
+            name: name.to_owned(),
+            place: Place::Stream(open),
+            named: true,
+        }
     }
 
     pub fn remote(name: String, version: String, open: Opener) -> Self {
-        Self { name, place: Place::Remote { open, version }, named: false }
+        Self {
+            name,
+            place: Place::Remote { open, version },
+            named: false,
+        }
     }
 
     /// The same source, able to be read more than once even if it is a pipe.
@@ -59,7 +70,10 @@ impl Source {
         }
         let mut copy = tempfile::tempfile()?;
         io::copy(&mut self.open()?, &mut copy)?;
-        Ok(Self { place: Place::Spooled(Arc::new(copy)), ..self.clone() })
+        Ok(Self {
+            place: Place::Spooled(Arc::new(copy)),
+            ..self.clone()
+        })
     }
 
     pub(super) fn open(&self) -> io::Result<Reader> {
@@ -86,7 +100,9 @@ pub(crate) struct Scope {
 
 impl Scope {
     pub fn has_account(&self, account: &str) -> bool {
-        self.accounts.is_empty() || !is_account_id(account) || self.accounts.iter().any(|wanted| wanted == account)
+        self.accounts.is_empty()
+            || !is_account_id(account)
+            || self.accounts.iter().any(|wanted| wanted == account)
     }
 
     pub fn has_region(&self, region: &str) -> bool {
@@ -95,16 +111,30 @@ impl Scope {
 
     /// Takes a year, a month or a day, as `2026`, `2026/03` or `2026/03/09`.
     pub fn has_date(&self, date: &str) -> bool {
-        let cut = |time: Time| time.format("%Y/%m/%d").chars().take(date.len()).collect::<String>();
-        self.from.is_none_or(|from| *date >= *cut(from)) && self.to.is_none_or(|to| *date <= *cut(to))
+        let cut = |time: Time| {
+            time.format("%Y/%m/%d")
+                .chars()
+                .take(date.len())
+                .collect::<String>()
+        };
+        self.from.is_none_or(|from| *date >= *cut(from))
+            && self.to.is_none_or(|to| *date <= *cut(to))
     }
 
     /// What this scope leaves unread, for the report.
     pub fn note(&self, place: &str) -> Option<String> {
-        let list = |noun, names: &[String]| (!names.is_empty()).then(|| format!("{noun} other than {}", names.join(", ")));
-        let day = |side, time: Option<Time>| time.map(|time| format!("days {side} {}", time.format("%Y-%m-%d")));
-        let parts =
-            [list("accounts", &self.accounts), list("regions", &self.regions), day("before", self.from), day("after", self.to)];
+        let list = |noun, names: &[String]| {
+            (!names.is_empty()).then(|| format!("{noun} other than {}", names.join(", ")))
+        };
+        let day = |side, time: Option<Time>| {
+            time.map(|time| format!("days {side} {}", time.format("%Y-%m-%d")))
+        };
+        let parts = [
+            list("accounts", &self.accounts),
+            list("regions", &self.regions),
+            day("before", self.from),
+            day("after", self.to),
+        ];
         let parts: Vec<_> = parts.into_iter().flatten().collect();
         (!parts.is_empty()).then(|| format!("Not read from {place}: {}.", parts.join("; ")))
     }
@@ -127,13 +157,20 @@ impl Inputs {
     pub fn add_path(&mut self, path: &Path, scope: &Scope) {
         let name = path.display().to_string();
         if name == "-" {
-            self.sources.push(Source::stream("standard input", Arc::new(|| Ok(Box::new(io::stdin())))));
+            self.sources.push(Source::stream(
+                "standard input",
+                Arc::new(|| Ok(Box::new(io::stdin()))),
+            ));
         } else if store::is_store(path) {
             self.add_store(path, scope);
         } else if path.is_dir() {
             self.add_folder(path, scope);
         } else {
-            self.sources.push(Source { name, place: Place::File(path.to_owned()), named: true });
+            self.sources.push(Source {
+                name,
+                place: Place::File(path.to_owned()),
+                named: true,
+            });
         }
     }
 
@@ -146,7 +183,8 @@ impl Inputs {
                     place: Place::Part(part),
                     named: true,
                 }));
-                self.notes.extend(notes.into_iter().chain(scope.note(&name)));
+                self.notes
+                    .extend(notes.into_iter().chain(scope.note(&name)));
             }
             Err(cause) => self.skipped.push(Skipped::new(&name, cause)),
         }
@@ -183,18 +221,26 @@ impl Inputs {
                 Ok(entry) => special += usize::from(!entry.file_type().is_dir()),
                 Err(error) => {
                     let path = error.path().unwrap_or(folder).display().to_string();
-                    let cause = error
-                        .io_error()
-                        .map_or("a symbolic link leads back to its own folder; remove the link".into(), explain_io);
+                    let cause = error.io_error().map_or(
+                        "a symbolic link leads back to its own folder; remove the link".into(),
+                        explain_io,
+                    );
                     self.skipped.push(Skipped::new(&path, cause));
                 }
             }
         }
         if special > 0 {
-            self.notes.push(format!("Not read in {}: {}.", folder.display(), counted(special, "socket, pipe or device")));
+            self.notes.push(format!(
+                "Not read in {}: {}.",
+                folder.display(),
+                counted(special, "socket, pipe or device")
+            ));
         }
         if before == (self.sources.len(), self.skipped.len()) {
-            self.skipped.push(Skipped::new(&folder.display().to_string(), "the folder holds no files"));
+            self.skipped.push(Skipped::new(
+                &folder.display().to_string(),
+                "the folder holds no files",
+            ));
         }
     }
 }
@@ -202,9 +248,13 @@ impl Inputs {
 pub(super) fn explain_io(error: &io::Error) -> String {
     match error.kind() {
         io::ErrorKind::NotFound => "no such file or folder; check the path".into(),
-        io::ErrorKind::PermissionDenied => "permission denied; make it readable to this user".into(),
+        io::ErrorKind::PermissionDenied => {
+            "permission denied; make it readable to this user".into()
+        }
         io::ErrorKind::UnexpectedEof => "the file is cut short; download it again".into(),
-        io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => format!("the file is corrupt ({error}); download it again"),
+        io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
+            format!("the file is corrupt ({error}); download it again")
+        }
         _ => error.to_string(),
     }
 }

@@ -63,12 +63,27 @@ impl Screen {
     }
 
     pub(super) fn record(record: &serde_json::Value) -> Self {
-        Self::page(pages::Content::Record(format!("{record:#}").lines().map(printable).collect::<Vec<_>>().join("\n")))
+        Self::page(pages::Content::Record(
+            format!("{record:#}")
+                .lines()
+                .map(printable)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        ))
     }
 
     pub(super) fn activity(calls: Vec<Activity>) -> Self {
-        let at = calls.iter().position(|call| call.is_the_failure).unwrap_or(0);
-        Self::Activity(calls, Cursor { at, top: at.saturating_sub(8) })
+        let at = calls
+            .iter()
+            .position(|call| call.is_the_failure)
+            .unwrap_or(0);
+        Self::Activity(
+            calls,
+            Cursor {
+                at,
+                top: at.saturating_sub(8),
+            },
+        )
     }
 }
 
@@ -124,7 +139,10 @@ impl App {
     pub(super) fn finding(&self) -> Option<(&Arc<Finding>, usize)> {
         match self.top() {
             Screen::Board(board) => Some((board.selected()?, 0)),
-            Screen::Page(Page { content: pages::Content::Finding { finding, fix }, .. }) => Some((finding, *fix)),
+            Screen::Page(Page {
+                content: pages::Content::Finding { finding, fix },
+                ..
+            }) => Some((finding, *fix)),
             Screen::Events(finding, _) => Some((finding, 0)),
             _ => None,
         }
@@ -132,17 +150,25 @@ impl App {
 
     pub fn receive(&mut self, message: Message) {
         match message {
-            Message::Progress((fraction, text)) if self.is_loading() => self.screens[0] = Screen::Loading(fraction, text),
+            Message::Progress((fraction, text)) if self.is_loading() => {
+                self.screens[0] = Screen::Loading(fraction, text)
+            }
             Message::Progress(_) => {}
             Message::Scanned(result) => {
-                self.screens[0] = result.map_or_else(|cause| Screen::page(pages::Content::Failure(cause)), Screen::Board)
+                self.screens[0] = result.map_or_else(
+                    |cause| Screen::page(pages::Content::Failure(cause)),
+                    Screen::Board,
+                )
             }
             Message::Answer(ticket, result) => {
                 // The user may have moved on.
-                if let Some(screen) =
-                    self.screens.iter_mut().find(|screen| matches!(screen, Screen::Waiting(own, _) if *own == ticket))
+                if let Some(screen) = self
+                    .screens
+                    .iter_mut()
+                    .find(|screen| matches!(screen, Screen::Waiting(own, _) if *own == ticket))
                 {
-                    *screen = result.unwrap_or_else(|cause| Screen::page(pages::Content::Failure(cause)));
+                    *screen =
+                        result.unwrap_or_else(|cause| Screen::page(pages::Content::Failure(cause)));
                 }
             }
             Message::Status(text) => self.status = printable(&text).into_owned(),
@@ -155,12 +181,21 @@ impl App {
         let area = self.area;
         let height = usize::from(layout::list(area).height);
         match self.top_mut() {
-            Screen::Board(board) => board.cursor.reveal(layout::overview(area, board).rows.height.into(), board.rows.len()),
+            Screen::Board(board) => board.cursor.reveal(
+                layout::overview(area, board).rows.height.into(),
+                board.rows.len(),
+            ),
             Screen::Events(finding, cursor) => cursor.reveal(height, finding.occurrences.len()),
             Screen::Activity(calls, cursor) => cursor.reveal(height, calls.len()),
             Screen::Page(page) => {
                 let text = layout::page(area);
-                page.scroll = page.scroll.min(page.content.compose(text.width).lines.len().saturating_sub(text.height.into()));
+                page.scroll = page.scroll.min(
+                    page.content
+                        .compose(text.width)
+                        .lines
+                        .len()
+                        .saturating_sub(text.height.into()),
+                );
             }
             Screen::Loading(..) | Screen::Paste(_) | Screen::Waiting(..) => {}
         }

@@ -38,7 +38,11 @@ pub(super) struct View {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Row {
-    Heading { name: String, findings: usize, failures: usize },
+    Heading {
+        name: String,
+        findings: usize,
+        failures: usize,
+    },
     Finding(usize),
 }
 
@@ -51,7 +55,10 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     pub fn step(&mut self, by: isize, length: usize) {
-        self.at = self.at.saturating_add_signed(by).min(length.saturating_sub(1));
+        self.at = self
+            .at
+            .saturating_add_signed(by)
+            .min(length.saturating_sub(1));
     }
 
     /// Scrolls as little as keeps the selection, and the row above it, on screen.
@@ -83,7 +90,10 @@ pub(super) fn caller(finding: &Finding) -> &str {
 
 impl Board {
     pub fn new(mut report: Report) -> Self {
-        let findings: Vec<_> = std::mem::take(&mut report.findings).into_iter().map(Arc::new).collect();
+        let findings: Vec<_> = std::mem::take(&mut report.findings)
+            .into_iter()
+            .map(Arc::new)
+            .collect();
         let searched = |finding: &Arc<Finding>| {
             let facts = &finding.facts;
             let facts = [
@@ -105,10 +115,22 @@ impl Board {
                 &finding.rule,
                 &finding.summary,
             ];
-            own.into_iter().chain(facts.into_iter().flatten().map(String::as_str)).collect::<Vec<_>>().join(" ").to_lowercase()
+            own.into_iter()
+                .chain(facts.into_iter().flatten().map(String::as_str))
+                .collect::<Vec<_>>()
+                .join(" ")
+                .to_lowercase()
         };
-        let first = findings.iter().filter_map(|finding| finding.first_seen).min();
-        let whole_span = first.zip(findings.iter().filter_map(|finding| finding.last_seen).max());
+        let first = findings
+            .iter()
+            .filter_map(|finding| finding.first_seen)
+            .min();
+        let whole_span = first.zip(
+            findings
+                .iter()
+                .filter_map(|finding| finding.last_seen)
+                .max(),
+        );
         let mut board = Self {
             report,
             words: findings.iter().map(searched).collect(),
@@ -128,24 +150,38 @@ impl Board {
 
     pub(super) fn in_range<'f>(&self, finding: &'f Finding) -> &'f [Occurrence] {
         let all = finding.occurrences.as_slice();
-        self.view
-            .range
-            .map_or(all, |(from, to)| &all[all.partition_point(|one| one.time < from)..all.partition_point(|one| one.time <= to)])
+        self.view.range.map_or(all, |(from, to)| {
+            &all[all.partition_point(|one| one.time < from)
+                ..all.partition_point(|one| one.time <= to)]
+        })
     }
 
     pub(super) fn shown(&self) -> impl Iterator<Item = &Arc<Finding>> {
-        self.rows.iter().filter_map(|row| if let Row::Finding(index) = row { Some(&self.findings[*index]) } else { None })
+        self.rows.iter().filter_map(|row| {
+            if let Row::Finding(index) = row {
+                Some(&self.findings[*index])
+            } else {
+                None
+            }
+        })
     }
 
     pub(super) fn selected(&self) -> Option<&Arc<Finding>> {
-        if let Some(Row::Finding(index)) = self.rows.get(self.cursor.at) { Some(&self.findings[*index]) } else { None }
+        if let Some(Row::Finding(index)) = self.rows.get(self.cursor.at) {
+            Some(&self.findings[*index])
+        } else {
+            None
+        }
     }
 
     /// Moves the selection, passing over headings.
     pub(super) fn step(&mut self, by: isize) {
         self.cursor.step(by, self.rows.len());
         if self.selected().is_none() {
-            self.cursor.step(if by < 0 && self.cursor.at > 0 { -1 } else { 1 }, self.rows.len());
+            self.cursor.step(
+                if by < 0 && self.cursor.at > 0 { -1 } else { 1 },
+                self.rows.len(),
+            );
         }
     }
 
@@ -157,8 +193,10 @@ impl Board {
         let is_shown = |&index: &usize| {
             let finding = &self.findings[index];
             let has = |word: &str| {
-                word.strip_prefix('!')
-                    .map_or_else(|| self.words[index].contains(word), |word| word.is_empty() || !self.words[index].contains(word))
+                word.strip_prefix('!').map_or_else(
+                    || self.words[index].contains(word),
+                    |word| word.is_empty() || !self.words[index].contains(word),
+                )
             };
             !(self.view.hides_resolved && finding.status == Status::Resolved)
                 && (self.view.range.is_none() || !self.in_range(finding).is_empty())
@@ -167,15 +205,23 @@ impl Board {
         let mut shown: Vec<_> = (0..self.findings.len()).filter(is_shown).collect();
         match self.view.sort {
             Sort::Urgency => {}
-            Sort::Count => shown.sort_by_cached_key(|&index| Reverse(self.in_range(&self.findings[index]).len())),
-            Sort::Latest => {
-                shown.sort_by_cached_key(|&index| Reverse(self.in_range(&self.findings[index]).last().map(|last| last.time)))
-            }
+            Sort::Count => shown
+                .sort_by_cached_key(|&index| Reverse(self.in_range(&self.findings[index]).len())),
+            Sort::Latest => shown.sort_by_cached_key(|&index| {
+                Reverse(
+                    self.in_range(&self.findings[index])
+                        .last()
+                        .map(|last| last.time),
+                )
+            }),
             Sort::Rule => shown.sort_by_cached_key(|&index| &self.findings[index].rule),
             Sort::Caller => shown.sort_by_cached_key(|&index| caller(&self.findings[index])),
         }
-        self.rows =
-            if self.view.group == Group::None { shown.into_iter().map(Row::Finding).collect() } else { self.grouped(shown) };
+        self.rows = if self.view.group == Group::None {
+            shown.into_iter().map(Row::Finding).collect()
+        } else {
+            self.grouped(shown)
+        };
         let selected = selected.filter(|_| order == (self.view.sort, self.view.group));
         let is_selected = |row: &Row| matches!((row, &selected), (Row::Finding(index), Some(selected)) if Arc::ptr_eq(&self.findings[*index], selected));
         self.cursor.at = self.rows.iter().position(is_selected).unwrap_or(0);
@@ -194,29 +240,51 @@ impl Board {
                 Group::Account => words::account(&finding.facts),
                 Group::Service => finding.facts.service.clone(),
             };
-            let place = *places.entry(name.unwrap_or("(none)".into())).or_insert_with_key(|name| {
-                groups.push((name.clone(), Vec::new()));
-                groups.len() - 1
-            });
+            let place = *places
+                .entry(name.unwrap_or("(none)".into()))
+                .or_insert_with_key(|name| {
+                    groups.push((name.clone(), Vec::new()));
+                    groups.len() - 1
+                });
             groups[place].1.push(index);
         }
         let rows = |(name, members): (String, Vec<usize>)| {
-            let failures = members.iter().map(|&index| self.in_range(&self.findings[index]).len()).sum();
-            std::iter::once(Row::Heading { name, findings: members.len(), failures }).chain(members.into_iter().map(Row::Finding))
+            let failures = members
+                .iter()
+                .map(|&index| self.in_range(&self.findings[index]).len())
+                .sum();
+            std::iter::once(Row::Heading {
+                name,
+                findings: members.len(),
+                failures,
+            })
+            .chain(members.into_iter().map(Row::Finding))
         };
         groups.into_iter().flat_map(rows).collect()
     }
 
     /// The next narrower of: all, and the last day, six hours, hour and quarter of an hour.
     pub(super) fn narrow_to_latest(&mut self) {
-        let Some(((from, to), (_, end))) = self.span().zip(self.whole_span) else { return };
-        let length = [86_400, 21_600, 3600, 900].into_iter().find(|&length| length < to.0 - from.0);
+        let Some(((from, to), (_, end))) = self.span().zip(self.whole_span) else {
+            return;
+        };
+        let length = [86_400, 21_600, 3600, 900]
+            .into_iter()
+            .find(|&length| length < to.0 - from.0);
         self.change(|view| view.range = length.map(|length| (Time(end.0 - length), end)));
     }
 
     pub(super) fn narrow_to_half(&mut self, later: bool) {
-        let Some((from, to)) = self.span().filter(|(from, to)| from < to) else { return };
+        let Some((from, to)) = self.span().filter(|(from, to)| from < to) else {
+            return;
+        };
         let middle = Time(from.0.midpoint(to.0));
-        self.change(|view| view.range = Some(if later { (Time(middle.0 + 1), to) } else { (from, middle) }));
+        self.change(|view| {
+            view.range = Some(if later {
+                (Time(middle.0 + 1), to)
+            } else {
+                (from, middle)
+            })
+        });
     }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
 use ratatui::layout::{Position, Rect};
 
 use super::app::{App, Effect, Page, Screen};
@@ -42,7 +44,9 @@ fn on_key(app: &mut App, key: KeyEvent) -> Option<Effect> {
         _ if app.is_typing_filter => in_filter(app, key.code, control),
         (KeyCode::Char('j'), false) => step(app, 1),
         (KeyCode::Char('k'), false) => step(app, -1),
-        (KeyCode::PageDown | KeyCode::Char(' '), _) | (KeyCode::Char('f'), true) => step(app, page_height(app)),
+        (KeyCode::PageDown | KeyCode::Char(' '), _) | (KeyCode::Char('f'), true) => {
+            step(app, page_height(app))
+        }
         (KeyCode::PageUp, _) | (KeyCode::Char('b'), true) => step(app, -page_height(app)),
         (KeyCode::Char('d'), true) => step(app, screen / 2),
         (KeyCode::Char('u'), true) => step(app, -screen / 2),
@@ -50,14 +54,34 @@ fn on_key(app: &mut App, key: KeyEvent) -> Option<Effect> {
         (KeyCode::Home | KeyCode::Char('g'), _) => step(app, isize::MIN),
         (KeyCode::End | KeyCode::Char('G'), _) => step(app, isize::MAX),
         (KeyCode::Char('q'), _) => return Some(Effect::Quit),
-        (KeyCode::Char('?'), _) if matches!(app.top(), Screen::Page(Page { content: Content::Help, .. })) => app.back(),
+        (KeyCode::Char('?'), _)
+            if matches!(
+                app.top(),
+                Screen::Page(Page {
+                    content: Content::Help,
+                    ..
+                })
+            ) =>
+        {
+            app.back()
+        }
         (KeyCode::Char('?'), _) => app.screens.push(Screen::page(Content::Help)),
         (KeyCode::Char('e'), _) => app.screens.push(Screen::Paste(String::new())),
-        (KeyCode::Esc | KeyCode::Left | KeyCode::Backspace | KeyCode::Char('h'), _) => back(app, key.code == KeyCode::Esc),
+        (KeyCode::Esc | KeyCode::Left | KeyCode::Backspace | KeyCode::Char('h'), _) => {
+            back(app, key.code == KeyCode::Esc)
+        }
         (KeyCode::Enter | KeyCode::Right | KeyCode::Char('l'), _) => return open(app),
         (KeyCode::Char('y'), _) => return copy(app),
-        (KeyCode::Char('m'), _) => return app.finding().map(|(finding, _)| Effect::WriteTicket(Arc::clone(finding))),
-        (KeyCode::Char('b'), _) => return app.finding().map(|(finding, _)| Effect::AddToBaseline(Arc::clone(finding))),
+        (KeyCode::Char('m'), _) => {
+            return app
+                .finding()
+                .map(|(finding, _)| Effect::WriteTicket(Arc::clone(finding)));
+        }
+        (KeyCode::Char('b'), _) => {
+            return app
+                .finding()
+                .map(|(finding, _)| Effect::AddToBaseline(Arc::clone(finding)));
+        }
         (KeyCode::Char('a'), _) => return activity(app),
         (code, _) if matches!(app.top(), Screen::Board(_)) => on_board(app, code),
         (code, _) => choose_fix(app, code),
@@ -66,7 +90,11 @@ fn on_key(app: &mut App, key: KeyEvent) -> Option<Effect> {
 }
 
 fn page_height(app: &App) -> isize {
-    let rows = if let Screen::Board(board) = app.top() { layout::overview(app.area, board).rows } else { layout::list(app.area) };
+    let rows = if let Screen::Board(board) = app.top() {
+        layout::overview(app.area, board).rows
+    } else {
+        layout::list(app.area)
+    };
     rows.height.max(1) as isize
 }
 
@@ -83,8 +111,12 @@ fn step(app: &mut App, by: isize) {
 /// On a narrowed list, Esc widens it first.
 fn back(app: &mut App, clears: bool) {
     match app.top_mut() {
-        Screen::Board(board) if clears && !board.view.query.is_empty() => board.change(|view| view.query.clear()),
-        Screen::Board(board) if clears && board.view.range.is_some() => board.change(|view| view.range = None),
+        Screen::Board(board) if clears && !board.view.query.is_empty() => {
+            board.change(|view| view.query.clear())
+        }
+        Screen::Board(board) if clears && board.view.range.is_some() => {
+            board.change(|view| view.range = None)
+        }
         _ => app.back(),
     }
 }
@@ -92,16 +124,23 @@ fn back(app: &mut App, clears: bool) {
 fn open(app: &mut App) -> Option<Effect> {
     let next = match app.top() {
         Screen::Board(board) => Screen::detail(Arc::clone(board.selected()?)),
-        Screen::Page(Page { content: Content::Finding { finding, .. }, .. }) if finding.occurrences.is_empty() => {
+        Screen::Page(Page {
+            content: Content::Finding { finding, .. },
+            ..
+        }) if finding.occurrences.is_empty() => {
             app.status = "No logged event is behind this finding".into();
             return None;
         }
-        Screen::Page(Page { content: Content::Finding { finding, .. }, .. }) => {
-            Screen::Events(Arc::clone(finding), Default::default())
-        }
+        Screen::Page(Page {
+            content: Content::Finding { finding, .. },
+            ..
+        }) => Screen::Events(Arc::clone(finding), Default::default()),
         Screen::Events(finding, cursor) => {
             let occurrence = *finding.occurrences.get(cursor.at)?;
-            return Some(Effect::Record(app.wait("Reading the record again"), occurrence));
+            return Some(Effect::Record(
+                app.wait("Reading the record again"),
+                occurrence,
+            ));
         }
         Screen::Activity(calls, cursor) => Screen::record(&calls.get(cursor.at)?.record),
         _ => return None,
@@ -111,37 +150,75 @@ fn open(app: &mut App) -> Option<Effect> {
 }
 
 fn activity(app: &mut App) -> Option<Effect> {
-    let chosen =
-        app.screens.iter().rev().take(2).find_map(|screen| {
-            if let Screen::Events(finding, cursor) = screen { finding.occurrences.get(cursor.at) } else { None }
-        });
+    let chosen = app.screens.iter().rev().take(2).find_map(|screen| {
+        if let Screen::Events(finding, cursor) = screen {
+            finding.occurrences.get(cursor.at)
+        } else {
+            None
+        }
+    });
     let occurrence = *chosen.or_else(|| app.finding()?.0.occurrences.last())?;
-    Some(Effect::Activity(app.wait("Reading the logs again for this caller's other calls"), occurrence))
+    Some(Effect::Activity(
+        app.wait("Reading the logs again for this caller's other calls"),
+        occurrence,
+    ))
 }
 
 fn copy(app: &mut App) -> Option<Effect> {
     let (what, text) = match app.top() {
-        Screen::Page(Page { content: Content::Record(json), .. }) => ("the record".into(), json.clone()),
+        Screen::Page(Page {
+            content: Content::Record(json),
+            ..
+        }) => ("the record".into(), json.clone()),
         _ => app
             .finding()
             .and_then(|(finding, fix)| finding.fixes.get(fix))
-            .map(|fix| (format!("the {} fix: {}", fix.kind, fix.title), fix.text.clone()))?,
+            .map(|fix| {
+                (
+                    format!("the {} fix: {}", fix.kind, fix.title),
+                    fix.text.clone(),
+                )
+            })?,
     };
     app.status = format!("Copied {what}");
     Some(Effect::Copy(text))
 }
 
 fn on_board(app: &mut App, code: KeyCode) {
-    let Screen::Board(board) = app.top_mut() else { return };
+    let Screen::Board(board) = app.top_mut() else {
+        return;
+    };
     fn after<T: Copy + PartialEq, const N: usize>(all: [T; N], current: T) -> T {
-        all[all.iter().position(|one| *one == current).map_or(0, |at| (at + 1) % N)]
+        all[all
+            .iter()
+            .position(|one| *one == current)
+            .map_or(0, |at| (at + 1) % N)]
     }
     match code {
         KeyCode::Char('/') => app.is_typing_filter = true,
-        KeyCode::Char('s') => board
-            .change(|view| view.sort = after([Sort::Urgency, Sort::Count, Sort::Latest, Sort::Rule, Sort::Caller], view.sort)),
+        KeyCode::Char('s') => board.change(|view| {
+            view.sort = after(
+                [
+                    Sort::Urgency,
+                    Sort::Count,
+                    Sort::Latest,
+                    Sort::Rule,
+                    Sort::Caller,
+                ],
+                view.sort,
+            )
+        }),
         KeyCode::Char('o') => board.change(|view| {
-            view.group = after([Group::None, Group::Rule, Group::Caller, Group::Account, Group::Service], view.group)
+            view.group = after(
+                [
+                    Group::None,
+                    Group::Rule,
+                    Group::Caller,
+                    Group::Account,
+                    Group::Service,
+                ],
+                view.group,
+            )
         }),
         KeyCode::Char('r') => board.change(|view| view.hides_resolved = !view.hides_resolved),
         KeyCode::Char('t') => board.narrow_to_latest(),
@@ -157,8 +234,12 @@ fn on_board(app: &mut App, code: KeyCode) {
 
 fn choose_fix(app: &mut App, code: KeyCode) {
     let text = layout::page(app.area);
-    let Screen::Page(page) = app.top_mut() else { return };
-    let Content::Finding { finding, fix } = &mut page.content else { return };
+    let Screen::Page(page) = app.top_mut() else {
+        return;
+    };
+    let Content::Finding { finding, fix } = &mut page.content else {
+        return;
+    };
     let count = finding.fixes.len().max(1);
     *fix = match code {
         KeyCode::Tab => (*fix + 1) % count,
@@ -172,10 +253,14 @@ fn choose_fix(app: &mut App, code: KeyCode) {
 
 fn in_filter(app: &mut App, code: KeyCode, control: bool) {
     app.is_typing_filter = !matches!(code, KeyCode::Enter | KeyCode::Esc);
-    let Screen::Board(board) = app.top_mut() else { return };
+    let Screen::Board(board) = app.top_mut() else {
+        return;
+    };
     board.change(|view| match (code, control) {
         (KeyCode::Esc, _) | (KeyCode::Char('u'), true) => view.query.clear(),
-        (KeyCode::Char('w'), true) => view.query.truncate(view.query.trim_end().rfind(' ').map_or(0, |at| at + 1)),
+        (KeyCode::Char('w'), true) => view
+            .query
+            .truncate(view.query.trim_end().rfind(' ').map_or(0, |at| at + 1)),
         (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => _ = view.query.pop(),
         (KeyCode::Char(letter), false) => view.query.push(letter),
         _ => {}
@@ -183,13 +268,18 @@ fn in_filter(app: &mut App, code: KeyCode, control: bool) {
 }
 
 fn in_paste_box(app: &mut App, code: KeyCode, control: bool) -> Option<Effect> {
-    let Screen::Paste(text) = app.top_mut() else { return None };
+    let Screen::Paste(text) = app.top_mut() else {
+        return None;
+    };
     match (code, control) {
         (KeyCode::Esc, _) => app.back(),
         (KeyCode::Enter, _) | (KeyCode::Char('d'), true) if !text.trim().is_empty() => {
             let text = std::mem::take(text);
             app.back();
-            return Some(Effect::Explain(app.wait("Explaining it against the loaded evidence"), text));
+            return Some(Effect::Explain(
+                app.wait("Explaining it against the loaded evidence"),
+                text,
+            ));
         }
         (KeyCode::Char('u'), true) => text.clear(),
         (KeyCode::Char('j'), true) => text.push('\n'),
@@ -206,8 +296,12 @@ fn on_paste(app: &mut App, pasted: &str) -> Option<Effect> {
     let is_typing_filter = app.is_typing_filter;
     let pasted = pasted.replace("\r\n", "\n").replace('\r', "\n");
     match app.top_mut() {
-        _ if pasted.len() > MOST_PASTE_BYTES => app.status = "That is too long to paste here; use iamdx explain --file".into(),
-        Screen::Board(board) if is_typing_filter => board.change(|view| view.query += printable(&pasted).trim()),
+        _ if pasted.len() > MOST_PASTE_BYTES => {
+            app.status = "That is too long to paste here; use iamdx explain --file".into()
+        }
+        Screen::Board(board) if is_typing_filter => {
+            board.change(|view| view.query += printable(&pasted).trim())
+        }
         Screen::Paste(text) => *text += &pasted,
         _ => app.screens.push(Screen::Paste(pasted)),
     }
@@ -215,12 +309,18 @@ fn on_paste(app: &mut App, pasted: &str) -> Option<Effect> {
 }
 
 fn on_mouse(app: &mut App, mouse: MouseEvent) -> Option<Effect> {
-    let lines = if matches!(app.top(), Screen::Page(_)) { 3 } else { 1 };
+    let lines = if matches!(app.top(), Screen::Page(_)) {
+        3
+    } else {
+        1
+    };
     match mouse.kind {
         MouseEventKind::ScrollDown => step(app, lines),
         MouseEventKind::ScrollUp => step(app, -lines),
         MouseEventKind::Down(MouseButton::Right) => app.back(),
-        MouseEventKind::Down(MouseButton::Left) => return click(app, Position::new(mouse.column, mouse.row)),
+        MouseEventKind::Down(MouseButton::Left) => {
+            return click(app, Position::new(mouse.column, mouse.row));
+        }
         _ => {}
     }
     None
@@ -230,15 +330,22 @@ fn on_mouse(app: &mut App, mouse: MouseEvent) -> Option<Effect> {
 fn click(app: &mut App, at: Position) -> Option<Effect> {
     let area = app.area;
     let row = |rows: Rect, top: usize| rows.contains(at).then(|| top + usize::from(at.y - rows.y));
-    let is_finding = |board: &Board, row: usize| matches!(board.rows.get(row), Some(Row::Finding(_)));
+    let is_finding =
+        |board: &Board, row: usize| matches!(board.rows.get(row), Some(Row::Finding(_)));
     let (row, cursor) = match app.top_mut() {
-        Screen::Board(board) => {
-            (row(layout::overview(area, board).rows, board.cursor.top).filter(|&row| is_finding(board, row))?, &mut board.cursor)
-        }
-        Screen::Events(finding, cursor) => {
-            (row(layout::list(area), cursor.top).filter(|&row| row < finding.occurrences.len())?, cursor)
-        }
-        Screen::Activity(calls, cursor) => (row(layout::list(area), cursor.top).filter(|&row| row < calls.len())?, cursor),
+        Screen::Board(board) => (
+            row(layout::overview(area, board).rows, board.cursor.top)
+                .filter(|&row| is_finding(board, row))?,
+            &mut board.cursor,
+        ),
+        Screen::Events(finding, cursor) => (
+            row(layout::list(area), cursor.top).filter(|&row| row < finding.occurrences.len())?,
+            cursor,
+        ),
+        Screen::Activity(calls, cursor) => (
+            row(layout::list(area), cursor.top).filter(|&row| row < calls.len())?,
+            cursor,
+        ),
         _ => return None,
     };
     let is_selected = std::mem::replace(&mut cursor.at, row) == row;

@@ -38,7 +38,10 @@ pub(crate) trait Workbench: Send + Sync {
 
 pub(crate) fn run(workbench: Arc<dyn Workbench>) -> io::Result<()> {
     let mut terminal = terminal::Terminal::enter()?;
-    let mut app = app::App::new(terminal.size()?, std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()));
+    let mut app = app::App::new(
+        terminal.size()?,
+        std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+    );
     let (sender, messages) = mpsc::channel();
     let start = |effect: Effect| {
         let (workbench, sender) = (Arc::clone(&workbench), sender.clone());
@@ -75,16 +78,34 @@ pub(crate) fn run(workbench: Arc<dyn Workbench>) -> io::Result<()> {
 fn perform(workbench: &dyn Workbench, effect: Effect) -> app::Message {
     use app::Message;
     match effect {
-        Effect::Scan => Message::Scanned(workbench.scan().map(|report| Box::new(board::Board::new(report)))),
-        Effect::Explain(ticket, text) => Message::Answer(ticket, Ok(app::Screen::explained(workbench.explain(&text)))),
-        Effect::Record(ticket, occurrence) => {
-            Message::Answer(ticket, workbench.record(occurrence).map(|record| app::Screen::record(&record)))
+        Effect::Scan => Message::Scanned(
+            workbench
+                .scan()
+                .map(|report| Box::new(board::Board::new(report))),
+        ),
+        Effect::Explain(ticket, text) => {
+            Message::Answer(ticket, Ok(app::Screen::explained(workbench.explain(&text))))
         }
-        Effect::Activity(ticket, occurrence) => {
-            Message::Answer(ticket, workbench.activity(occurrence).map(app::Screen::activity))
-        }
-        Effect::WriteTicket(finding) => Message::Status(workbench.write_ticket(&finding).unwrap_or_else(|cause| cause)),
-        Effect::AddToBaseline(finding) => Message::Status(workbench.add_to_baseline(&finding).unwrap_or_else(|cause| cause)),
+        Effect::Record(ticket, occurrence) => Message::Answer(
+            ticket,
+            workbench
+                .record(occurrence)
+                .map(|record| app::Screen::record(&record)),
+        ),
+        Effect::Activity(ticket, occurrence) => Message::Answer(
+            ticket,
+            workbench.activity(occurrence).map(app::Screen::activity),
+        ),
+        Effect::WriteTicket(finding) => Message::Status(
+            workbench
+                .write_ticket(&finding)
+                .unwrap_or_else(|cause| cause),
+        ),
+        Effect::AddToBaseline(finding) => Message::Status(
+            workbench
+                .add_to_baseline(&finding)
+                .unwrap_or_else(|cause| cause),
+        ),
         Effect::Quit | Effect::Copy(_) => Message::Status(String::new()),
     }
 }

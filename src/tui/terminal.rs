@@ -6,8 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use base64::Engine;
 use ratatui::backend::CrosstermBackend;
-use ratatui::crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
-use ratatui::crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
+use ratatui::crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
+use ratatui::crossterm::terminal::{
+    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
 use ratatui::crossterm::{cursor, execute};
 use ratatui::layout::Size;
 
@@ -19,7 +23,12 @@ pub(super) struct Terminal {
 /// Goes on past errors: each step is worth trying.
 fn restore() {
     _ = execute!(io::stdout(), DisableBracketedPaste);
-    _ = execute!(io::stdout(), DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
+    _ = execute!(
+        io::stdout(),
+        DisableMouseCapture,
+        LeaveAlternateScreen,
+        cursor::Show
+    );
     _ = disable_raw_mode();
 }
 
@@ -39,7 +48,10 @@ impl Terminal {
             std::process::exit(101);
         }));
         let terminal = Self {
-            screen: ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout())))?,
+            screen: ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
+                64 << 10,
+                io::stdout(),
+            )))?,
             must_end,
         };
         enable_raw_mode()?;
@@ -63,7 +75,11 @@ impl Terminal {
 
     /// OSC 52 asks the terminal itself to set the clipboard, so it works over SSH.
     pub fn copy(&mut self, text: &str) -> io::Result<()> {
-        write!(io::stdout(), "\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text))?;
+        write!(
+            io::stdout(),
+            "\x1b]52;c;{}\x07",
+            base64::engine::general_purpose::STANDARD.encode(text)
+        )?;
         io::stdout().flush()
     }
 }

@@ -4,7 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
-use ratatui::crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::crossterm::event::{
+    Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
 use ratatui::style::Color;
 
 use super::app::{App, Effect, Message, Screen};
@@ -15,10 +17,28 @@ use crate::model::Report;
 use crate::trail::{Inputs, Progress, Source, load};
 
 static DEMO: LazyLock<Report> = LazyLock::new(|| {
-    let sources = vec![Source::bytes("trail", &include_bytes!("../../testdata/demo/trail.jsonl.gz")[..])];
-    let history = load(&Inputs { sources, ..Inputs::default() }, &Progress::default());
-    let snapshot = crate::snapshot::read("iam", &include_bytes!("../../testdata/demo/snapshot.json")[..]).unwrap().snapshot;
-    scan(&RuleSet::built_in(), &World::new(&history, &snapshot), &Filter::default())
+    let sources = vec![Source::bytes(
+        "trail",
+        &include_bytes!("../../testdata/demo/trail.jsonl.gz")[..],
+    )];
+    let history = load(
+        &Inputs {
+            sources,
+            ..Inputs::default()
+        },
+        &Progress::default(),
+    );
+    let snapshot = crate::snapshot::read(
+        "iam",
+        &include_bytes!("../../testdata/demo/snapshot.json")[..],
+    )
+    .unwrap()
+    .snapshot;
+    scan(
+        &RuleSet::built_in(),
+        &World::new(&history, &snapshot),
+        &Filter::default(),
+    )
 });
 
 fn showing(report: Report, width: u16, height: u16) -> App {
@@ -34,7 +54,8 @@ fn press(app: &mut App, keys: &str) -> Option<Effect> {
         '\x1b' => KeyCode::Esc,
         letter => KeyCode::Char(letter),
     };
-    keys.chars().fold(None, |_, key| handle(app, Event::Key(code(key).into())))
+    keys.chars()
+        .fold(None, |_, key| handle(app, Event::Key(code(key).into())))
 }
 
 fn screen(app: &App) -> TestBackend {
@@ -44,7 +65,9 @@ fn screen(app: &App) -> TestBackend {
 }
 
 fn listed(app: &App) -> Vec<&str> {
-    let Screen::Board(board) = app.top() else { panic!("not on the list") };
+    let Screen::Board(board) = app.top() else {
+        panic!("not on the list")
+    };
     board.shown().map(|finding| finding.rule.as_str()).collect()
 }
 
@@ -68,13 +91,22 @@ fn screens_look_as_pinned() {
 #[test]
 fn the_filter_narrows_as_typed_enter_keeps_it_and_esc_clears_it() {
     let mut app = showing(DEMO.clone(), 80, 24);
-    assert!(press(&mut app, "/VAULT q").is_none() && listed(&app).is_empty(), "q is a letter while typing");
+    assert!(
+        press(&mut app, "/VAULT q").is_none() && listed(&app).is_empty(),
+        "q is a letter while typing"
+    );
     press(&mut app, "\x1b/confirmed !kms !web\n");
-    assert_eq!(listed(&app), ["missing-passrole", "instance-profile-no-role"]);
+    assert_eq!(
+        listed(&app),
+        ["missing-passrole", "instance-profile-no-role"]
+    );
     press(&mut app, "j\n\x1b");
     assert_eq!(listed(&app).len(), 2);
     press(&mut app, "\x1b");
-    assert_eq!((listed(&app).len(), app.finding().unwrap().0.rule.as_str()), (6, "instance-profile-no-role"));
+    assert_eq!(
+        (listed(&app).len(), app.finding().unwrap().0.rule.as_str()),
+        (6, "instance-profile-no-role")
+    );
 }
 
 #[test]
@@ -94,7 +126,9 @@ fn sorting_hiding_and_the_time_range() {
 fn y_copies_the_chosen_fix() {
     let mut app = showing(DEMO.clone(), 80, 24);
     assert!(matches!(press(&mut app, "y"), Some(Effect::Copy(text)) if text.starts_with('{')));
-    assert!(matches!(press(&mut app, "\n2y"), Some(Effect::Copy(text)) if text.starts_with("resource ")));
+    assert!(
+        matches!(press(&mut app, "\n2y"), Some(Effect::Copy(text)) if text.starts_with("resource "))
+    );
 }
 
 #[test]
@@ -115,7 +149,9 @@ fn a_click_selects_and_a_second_opens() {
 #[test]
 fn a_late_answer_does_not_take_the_screen() {
     let mut app = showing(DEMO.clone(), 80, 24);
-    let Some(Effect::Activity(ticket, _)) = press(&mut app, "a") else { panic!("a asks for the caller's activity") };
+    let Some(Effect::Activity(ticket, _)) = press(&mut app, "a") else {
+        panic!("a asks for the caller's activity")
+    };
     press(&mut app, "\x1b");
     app.receive(Message::Answer(ticket, Err("late".into())));
     assert_eq!(listed(&app).len(), 6);
@@ -123,8 +159,19 @@ fn a_late_answer_does_not_take_the_screen() {
 
 #[test]
 fn an_empty_result_says_what_was_read() {
-    let app = showing(Report { findings: Vec::new(), ..DEMO.clone() }, 80, 24);
-    assert!(screen(&app).to_string().contains("Read 638 records in 1 file"));
+    let app = showing(
+        Report {
+            findings: Vec::new(),
+            ..DEMO.clone()
+        },
+        80,
+        24,
+    );
+    assert!(
+        screen(&app)
+            .to_string()
+            .contains("Read 638 records in 1 file")
+    );
 }
 
 #[test]
@@ -134,9 +181,16 @@ fn wide_letters_keep_the_columns_and_no_color_leaves_none() {
     let mut app = showing(report, 80, 24);
     app.has_colour = false;
     let screen = screen(&app);
-    let count_at = |row: u16| (0..80).rfind(|&column| screen.buffer()[(column, row)].symbol() == ":");
+    let count_at =
+        |row: u16| (0..80).rfind(|&column| screen.buffer()[(column, row)].symbol() == ":");
     assert_eq!(count_at(7), count_at(8));
-    assert!(screen.buffer().content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset));
+    assert!(
+        screen
+            .buffer()
+            .content
+            .iter()
+            .all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset)
+    );
 }
 
 proptest! {

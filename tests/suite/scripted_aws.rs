@@ -14,31 +14,61 @@ fn events(records: &[Value], next: Option<&str>) -> Reply {
 }
 
 fn documented_actions() -> BTreeSet<String> {
-    let policy: Value = serde_json::from_str(&std::fs::read_to_string(testdata("../docs/least-policy.json")).unwrap()).unwrap();
-    let actions = policy["Statement"].as_array().unwrap().iter().flat_map(|statement| statement["Action"].as_array().unwrap());
-    actions.map(|action| action.as_str().unwrap().to_owned()).collect()
+    let policy: Value = serde_json::from_str(
+        &std::fs::read_to_string(testdata("../docs/least-policy.json")).unwrap(),
+    )
+    .unwrap();
+    let actions = policy["Statement"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|statement| statement["Action"].as_array().unwrap());
+    actions
+        .map(|action| action.as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn the_documented_policy_is_exactly_the_calls_in_the_code() {
-    let label = regex::Regex::new(r#""((?:iam|kms|s3|sts|organizations|cloudtrail|athena):[A-Z][A-Za-z]+)""#).unwrap();
+    let label = regex::Regex::new(
+        r#""((?:iam|kms|s3|sts|organizations|cloudtrail|athena):[A-Z][A-Za-z]+)""#,
+    )
+    .unwrap();
     let sources: String = std::fs::read_dir(testdata("../src/remote"))
         .unwrap()
         .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap())
         .collect();
-    let mut in_code: BTreeSet<_> = label.captures_iter(&sources).map(|found| found[1].to_owned()).collect();
+    let mut in_code: BTreeSet<_> = label
+        .captures_iter(&sources)
+        .map(|found| found[1].to_owned())
+        .collect();
     in_code.remove("sts:GetCallerIdentity");
     assert_eq!(in_code, documented_actions());
     let writes: Vec<_> = in_code
         .iter()
-        .filter(|action| ![":Get", ":List", ":Describe", ":Lookup", ":Decode"].iter().any(|verb| action.contains(verb)))
+        .filter(|action| {
+            ![":Get", ":List", ":Describe", ":Lookup", ":Decode"]
+                .iter()
+                .any(|verb| action.contains(verb))
+        })
         .collect();
-    assert_eq!(writes, ["athena:StartQueryExecution", "athena:StopQueryExecution", "sts:AssumeRole"]);
+    assert_eq!(
+        writes,
+        [
+            "athena:StartQueryExecution",
+            "athena:StopQueryExecution",
+            "sts:AssumeRole"
+        ]
+    );
 }
 
 fn assert_only_documented_calls(server: &Server) {
-    let made: BTreeSet<_> =
-        server.calls("").into_iter().map(|call| call.name).filter(|name| name != "sts:GetCallerIdentity").collect();
+    let made: BTreeSet<_> = server
+        .calls("")
+        .into_iter()
+        .map(|call| call.name)
+        .filter(|name| name != "sts:GetCallerIdentity")
+        .collect();
     assert!(made.is_subset(&documented_actions()), "{made:?}");
 }
 
@@ -46,17 +76,33 @@ fn assert_only_documented_calls(server: &Server) {
 fn nothing_is_called_unless_asked() {
     let server = Server::start(Call::by_default);
     let sandbox = Sandbox::calling(&server.url);
-    sandbox.run(&["scan", "--demo", "--profile", "x"]).expect(1, "findings");
-    sandbox.run(&["explain", "UnauthorizedOperation: Encoded authorization failure message: abc"]).expect(0, "access-denied");
+    sandbox
+        .run(&["scan", "--demo", "--profile", "x"])
+        .expect(1, "findings");
+    sandbox
+        .run(&[
+            "explain",
+            "UnauthorizedOperation: Encoded authorization failure message: abc",
+        ])
+        .expect(0, "access-denied");
     assert!(server.calls("").is_empty());
 }
 
 #[test]
 fn event_history_is_paged_to_the_end_through_empty_pages_throttling_and_a_dropped_connection() {
     let server = Server::start(|call| {
-        let own: Vec<_> = demo().into_iter().filter(|record| record["awsRegion"] == call.region).collect();
-        match (call.name.as_str(), call.earlier, call.json()["NextToken"].as_str()) {
-            ("cloudtrail:LookupEvents", 1, _) => call.refuse(400, "ThrottlingException", "Rate exceeded"),
+        let own: Vec<_> = demo()
+            .into_iter()
+            .filter(|record| record["awsRegion"] == call.region)
+            .collect();
+        match (
+            call.name.as_str(),
+            call.earlier,
+            call.json()["NextToken"].as_str(),
+        ) {
+            ("cloudtrail:LookupEvents", 1, _) => {
+                call.refuse(400, "ThrottlingException", "Rate exceeded")
+            }
             ("cloudtrail:LookupEvents", 3, _) => Reply::HangUp,
             ("cloudtrail:LookupEvents", _, None) => events(&own[..5], Some("empty")),
             ("cloudtrail:LookupEvents", _, Some("empty")) => events(&[], Some("last")),
@@ -64,14 +110,41 @@ fn event_history_is_paged_to_the_end_through_empty_pages_throttling_and_a_droppe
             _ => call.by_default(),
         }
     });
-    let report = Sandbox::calling(&server.url).json(&["scan", "--live", "--aws-region", "eu-west-1", "--since", "2026-03-09"]);
-    assert_eq!((&report["coverage"]["records"], &report["coverage"]["skipped"]), (&json!(638), &json!([])));
-    assert!(rules_of(&report).contains(&"iam-propagation-delay"), "IAM's changes come from us-east-1");
-    assert!(["data events", "ends 90 days back"].iter().all(|words| report["coverage"]["notes"].to_string().contains(words)));
-    let times: Vec<_> =
-        server.calls("cloudtrail").into_iter().filter(|call| call.region == "eu-west-1").map(|call| call.at).collect();
+    let report = Sandbox::calling(&server.url).json(&[
+        "scan",
+        "--live",
+        "--aws-region",
+        "eu-west-1",
+        "--since",
+        "2026-03-09",
+    ]);
+    assert_eq!(
+        (
+            &report["coverage"]["records"],
+            &report["coverage"]["skipped"]
+        ),
+        (&json!(638), &json!([]))
+    );
     assert!(
-        times.len() == 5 && times.windows(2).all(|pair| pair[1] - pair[0] >= Duration::from_millis(500)),
+        rules_of(&report).contains(&"iam-propagation-delay"),
+        "IAM's changes come from us-east-1"
+    );
+    assert!(
+        ["data events", "ends 90 days back"]
+            .iter()
+            .all(|words| report["coverage"]["notes"].to_string().contains(words))
+    );
+    let times: Vec<_> = server
+        .calls("cloudtrail")
+        .into_iter()
+        .filter(|call| call.region == "eu-west-1")
+        .map(|call| call.at)
+        .collect();
+    assert!(
+        times.len() == 5
+            && times
+                .windows(2)
+                .all(|pair| pair[1] - pair[0] >= Duration::from_millis(500)),
         "two requests a second at most"
     );
     assert_only_documented_calls(&server);
@@ -80,7 +153,11 @@ fn event_history_is_paged_to_the_end_through_empty_pages_throttling_and_a_droppe
 #[test]
 fn a_refused_region_is_listed_and_the_rest_reported() {
     let server = Server::start(|call| {
-        if call.name.starts_with("cloudtrail") && call.region == "eu-west-1" { events(&demo(), None) } else { call.by_default() }
+        if call.name.starts_with("cloudtrail") && call.region == "eu-west-1" {
+            events(&demo(), None)
+        } else {
+            call.by_default()
+        }
     });
     Sandbox::calling(&server.url)
         .run(&["scan", "--live", "--aws-region", "eu-west-1"])
@@ -90,12 +167,24 @@ fn a_refused_region_is_listed_and_the_rest_reported() {
 
 #[test]
 fn iamdx_explains_its_own_credentials() {
-    let server = Server::start(|call| call.refuse(403, "ExpiredToken", "The security token included in the request is expired"));
+    let server = Server::start(|call| {
+        call.refuse(
+            403,
+            "ExpiredToken",
+            "The security token included in the request is expired",
+        )
+    });
     let sandbox = Sandbox::calling(&server.url);
-    sandbox.run(&["snapshot", "--output", "s.json"]).expect(2, "[credentials-expired]");
+    sandbox
+        .run(&["snapshot", "--output", "s.json"])
+        .expect(2, "[credentials-expired]");
     assert!(!sandbox.path("s.json").exists());
-    let without =
-        sandbox.command(&["scan", "--live"]).env_remove("AWS_ACCESS_KEY_ID").env_remove("AWS_SECRET_ACCESS_KEY").spawn().unwrap();
+    let without = sandbox
+        .command(&["scan", "--live"])
+        .env_remove("AWS_ACCESS_KEY_ID")
+        .env_remove("AWS_SECRET_ACCESS_KEY")
+        .spawn()
+        .unwrap();
     Run::of(without).expect(2, "[credentials-missing]");
 }
 
@@ -108,7 +197,8 @@ fn role_xml(name: &str) -> String {
 
 #[test]
 fn a_snapshot_is_paged_and_records_what_was_refused() {
-    let server = Server::start(|call| match (call.name.as_str(), call.body.contains("Marker=")) {
+    let server = Server::start(|call| {
+        match (call.name.as_str(), call.body.contains("Marker=")) {
         ("iam:GetAccountAuthorizationDetails", false) => call.answer(&format!(
             "<IsTruncated>true</IsTruncated><Marker>m</Marker><RoleDetailList><member>{}</member></RoleDetailList>",
             role_xml("one")
@@ -118,14 +208,23 @@ fn a_snapshot_is_paged_and_records_what_was_refused() {
             call.answer(&format!("<RoleDetailList><member>{}</member></RoleDetailList>", role_xml("two")))
         }
         _ => call.by_default(),
+    }
     });
     let sandbox = Sandbox::calling(&server.url);
     sandbox
         .run(&["snapshot", "--output", "s.json"])
-        .expect(3, "iam:ListInstanceProfiles in 111122223333 counts as unknown")
+        .expect(
+            3,
+            "iam:ListInstanceProfiles in 111122223333 counts as unknown",
+        )
         .expect(3, "2 roles");
     #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::PermissionsExt::mode(&sandbox.path("s.json").metadata().unwrap().permissions()) & 0o777, 0o600);
+    assert_eq!(
+        std::os::unix::fs::PermissionsExt::mode(
+            &sandbox.path("s.json").metadata().unwrap().permissions()
+        ) & 0o777,
+        0o600
+    );
     let report = sandbox.json(&[
         "explain",
         "--iam",
@@ -133,7 +232,10 @@ fn a_snapshot_is_paged_and_records_what_was_refused() {
         &with_arns("User: @session/two/1 is not authorized to perform: sqs:ListQueues"),
     ]);
     let unseen = &report["findings"][0]["fixes"][0]["unseen"];
-    assert!(unseen.to_string().contains("service control policies"), "{report:#}");
+    assert!(
+        unseen.to_string().contains("service control policies"),
+        "{report:#}"
+    );
     assert_only_documented_calls(&server);
 }
 
@@ -142,7 +244,10 @@ fn explain_decodes_the_message_finds_the_record_and_fetches_only_what_is_involve
     let server = Server::start(|call| match call.name.as_str() {
         "sts:DecodeAuthorizationMessage" => {
             let decoded = json!({"allowed": false, "explicitDeny": false, "context": {"principal": {"arn": "@session/ci/1"}, "action": "iam:PassRole", "resource": "@role/node"}});
-            call.answer(&format!("<DecodedMessage>{}</DecodedMessage>", with_arns(&decoded.to_string())))
+            call.answer(&format!(
+                "<DecodedMessage>{}</DecodedMessage>",
+                with_arns(&decoded.to_string())
+            ))
         }
         "cloudtrail:LookupEvents" if call.body.contains("RunInstances") => events(
             &records(
@@ -151,7 +256,10 @@ fn explain_decodes_the_message_finds_the_record_and_fetches_only_what_is_involve
             None,
         ),
         "cloudtrail:LookupEvents" => events(&[], None),
-        "iam:GetRole" => call.answer(&format!("<Role>{}</Role>", role_xml(call.body.rsplit('=').next().unwrap()))),
+        "iam:GetRole" => call.answer(&format!(
+            "<Role>{}</Role>",
+            role_xml(call.body.rsplit('=').next().unwrap())
+        )),
         "iam:ListRolePolicies"
         | "iam:ListAttachedRolePolicies"
         | "iam:GetInstanceProfile"
@@ -165,19 +273,29 @@ fn explain_decodes_the_message_finds_the_record_and_fetches_only_what_is_involve
         .expect(0, "Verified")
         .expect(0, "event 00000000-")
         .expect(0, "Asked AWS as");
-    assert!(server.calls("iam:GetAccountAuthorizationDetails").is_empty());
+    assert!(
+        server
+            .calls("iam:GetAccountAuthorizationDetails")
+            .is_empty()
+    );
     assert_only_documented_calls(&server);
 
-    let elsewhere = "User: arn:aws:iam::999988887777:user/x is not authorized to perform: sqs:ListQueues";
+    let elsewhere =
+        "User: arn:aws:iam::999988887777:user/x is not authorized to perform: sqs:ListQueues";
     Sandbox::calling(&server.url)
         .run(&["explain", "--live", elsewhere])
-        .expect(0, "from account 999988887777, but these credentials are for 111122223333")
+        .expect(
+            0,
+            "from account 999988887777, but these credentials are for 111122223333",
+        )
         .expect(0, "minutes to arrive");
 }
 
 #[test]
 fn a_bucket_is_listed_by_day_and_unreadable_objects_are_skipped() {
-    let day = |date: &str, name: &str| format!("AWSLogs/{ACCOUNT}/CloudTrail/eu-west-1/{date}/{name}.json.gz");
+    let day = |date: &str, name: &str| {
+        format!("AWSLogs/{ACCOUNT}/CloudTrail/eu-west-1/{date}/{name}.json.gz")
+    };
     let keys = [
         day("2026/01/01", "old"),
         day("2026/03/09", "flaky"),
@@ -186,26 +304,69 @@ fn a_bucket_is_listed_by_day_and_unreadable_objects_are_skipped() {
     ];
     let server = Server::start(move |call| match call.name.as_str() {
         "s3:ListBucket" => {
-            let prefix = call.target.split("prefix=").nth(1).unwrap_or_default().split('&').next().unwrap();
-            let entry = |key: &String| match key[prefix.len()..].find('/').filter(|_| call.target.contains("delimiter")) {
-                Some(at) => format!("<CommonPrefixes><Prefix>{}</Prefix></CommonPrefixes>", &key[..=prefix.len() + at]),
+            let prefix = call
+                .target
+                .split("prefix=")
+                .nth(1)
+                .unwrap_or_default()
+                .split('&')
+                .next()
+                .unwrap();
+            let entry = |key: &String| match key[prefix.len()..]
+                .find('/')
+                .filter(|_| call.target.contains("delimiter"))
+            {
+                Some(at) => format!(
+                    "<CommonPrefixes><Prefix>{}</Prefix></CommonPrefixes>",
+                    &key[..=prefix.len() + at]
+                ),
                 None => format!("<Contents><Key>{key}</Key></Contents>"),
             };
-            let entries: BTreeSet<_> = keys.iter().filter(|key| key.starts_with(prefix)).map(entry).collect();
-            Reply::Whole(200, format!("<ListBucketResult>{}</ListBucketResult>", String::from_iter(entries)).into())
+            let entries: BTreeSet<_> = keys
+                .iter()
+                .filter(|key| key.starts_with(prefix))
+                .map(entry)
+                .collect();
+            Reply::Whole(
+                200,
+                format!(
+                    "<ListBucketResult>{}</ListBucketResult>",
+                    String::from_iter(entries)
+                )
+                .into(),
+            )
         }
         "s3:GetObject" if call.target.contains("archived") => {
             call.refuse(403, "InvalidObjectState", "Not valid for the storage class")
         }
-        "s3:GetObject" => match call.headers.split("bytes=").nth(1).and_then(|range| range.split('-').next()?.parse().ok()) {
+        "s3:GetObject" => match call
+            .headers
+            .split("bytes=")
+            .nth(1)
+            .and_then(|range| range.split('-').next()?.parse().ok())
+        {
             Some(from) => Reply::Whole(206, gzip(delivery(&demo())).split_off(from)),
             None => Reply::Half(gzip(delivery(&demo()))),
         },
         _ => call.by_default(),
     });
-    let run = Sandbox::calling(&server.url).run(&["scan", "s3://trail", "--since", "2026-03-09", "--lookback", "2d"]);
-    run.expect(3, "Read 638 records").expect(3, "it is archived").expect(3, "days before 2026-03-07");
-    assert!(server.calls("s3").iter().all(|call| !call.target.contains("2026/01") && !call.target.contains("Digest")));
+    let run = Sandbox::calling(&server.url).run(&[
+        "scan",
+        "s3://trail",
+        "--since",
+        "2026-03-09",
+        "--lookback",
+        "2d",
+    ]);
+    run.expect(3, "Read 638 records")
+        .expect(3, "it is archived")
+        .expect(3, "days before 2026-03-07");
+    assert!(
+        server
+            .calls("s3")
+            .iter()
+            .all(|call| !call.target.contains("2026/01") && !call.target.contains("Digest"))
+    );
     assert_only_documented_calls(&server);
 }
 
@@ -215,7 +376,10 @@ fn interrupt_once(server: &Server, seen: &str, mut command: std::process::Comman
     while server.calls(seen).is_empty() && child.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_millis(20));
     }
-    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    std::process::Command::new("sh")
+        .args(["-c", &format!("kill -INT {}", child.id())])
+        .status()
+        .unwrap();
     Run::of(child)
 }
 
@@ -223,27 +387,42 @@ fn interrupt_once(server: &Server, seen: &str, mut command: std::process::Comman
 #[test]
 fn ctrl_c_cancels_the_query_in_both_engines() {
     let server = Server::start(|call| match call.name.as_str() {
-        "athena:StartQueryExecution" | "athena:StopQueryExecution" => json!({"QueryExecutionId": "q-1"}).into(),
-        "athena:GetQueryExecution" => json!({"QueryExecution": {"Status": {"State": "RUNNING"}}}).into(),
+        "athena:StartQueryExecution" | "athena:StopQueryExecution" => {
+            json!({"QueryExecutionId": "q-1"}).into()
+        }
+        "athena:GetQueryExecution" => {
+            json!({"QueryExecution": {"Status": {"State": "RUNNING"}}}).into()
+        }
         "POST" | "GET" => json!({"nextUri": "http://127.0.0.1:9/v1/statement/q-1/2"}).into(),
         "DELETE" => Reply::Whole(204, Vec::new()),
         _ => call.by_default(),
     });
     let sandbox = Sandbox::calling(&server.url);
-    interrupt_once(&server, "athena:GetQueryExecution", sandbox.command(&["scan", "--athena", "--table", "db.t"]))
-        .expect(130, "cancelled");
-    assert_eq!(server.calls("athena:StopQueryExecution")[0].json()["QueryExecutionId"], "q-1");
+    interrupt_once(
+        &server,
+        "athena:GetQueryExecution",
+        sandbox.command(&["scan", "--athena", "--table", "db.t"]),
+    )
+    .expect(130, "cancelled");
+    assert_eq!(
+        server.calls("athena:StopQueryExecution")[0].json()["QueryExecutionId"],
+        "q-1"
+    );
 
     let mut command = sandbox.command(&["scan", "--trino", &server.url, "--table", "hive.db.t"]);
     command.env("TRINO_TOKEN", "t0ken");
     interrupt_once(&server, "GET", command).expect(130, "cancelled");
-    assert!(server.calls("DELETE")[0].target.ends_with("/q-1/2") && server.calls("POST")[0].headers.contains("Bearer t0ken"));
+    assert!(
+        server.calls("DELETE")[0].target.ends_with("/q-1/2")
+            && server.calls("POST")[0].headers.contains("Bearer t0ken")
+    );
 }
 
 #[test]
 fn athena_discovers_the_partitions_and_pages_its_results() {
     let row = |record: &Value| json!({"Data": [{"VarCharValue": record.to_string()}, {}, {"VarCharValue": "2"}]});
-    let server = Server::start(move |call| match (call.name.as_str(), call.earlier) {
+    let server = Server::start(move |call| {
+        match (call.name.as_str(), call.earlier) {
         ("athena:StartQueryExecution", _) => json!({"QueryExecutionId": "q"}).into(),
         ("athena:GetQueryExecution", _) => {
             json!({"QueryExecution": {"Status": {"State": "SUCCEEDED"}, "Statistics": {"DataScannedInBytes": 3 << 20}}}).into()
@@ -257,6 +436,7 @@ fn athena_discovers_the_partitions_and_pages_its_results() {
         }
         ("athena:GetQueryResults", _) => json!({"ResultSet": {"Rows": demo()[300..].iter().map(row).collect::<Vec<_>>()}}).into(),
         _ => call.by_default(),
+    }
     });
     let run = Sandbox::calling(&server.url).run(&[
         "scan",
@@ -270,10 +450,15 @@ fn athena_discovers_the_partitions_and_pages_its_results() {
         "--lookback",
         "1d",
     ]);
-    run.expect(1, "Read 1276 records").expect(1, "The query scanned 3.00 MiB");
+    run.expect(1, "Read 1276 records")
+        .expect(1, "The query scanned 3.00 MiB");
     let query = server.calls("athena:StartQueryExecution")[1].json();
     assert!(
-        query["WorkGroup"] == "w" && query["QueryString"].as_str().unwrap().contains(r#""timestamp" >= '2026/03/08'"#),
+        query["WorkGroup"] == "w"
+            && query["QueryString"]
+                .as_str()
+                .unwrap()
+                .contains(r#""timestamp" >= '2026/03/08'"#),
         "{query}"
     );
     assert_only_documented_calls(&server);

@@ -20,11 +20,21 @@ struct Session {
 
 impl Session {
     fn start(sandbox: &Sandbox) -> Self {
-        let pty = native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
+        let pty = native_pty_system()
+            .openpty(PtySize {
+                rows: 24,
+                cols: 80,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_iamdx"));
         command.args(["tui", "--demo"]);
         command.cwd(sandbox.path(""));
-        sandbox.environment().into_iter().chain([("TERM", "xterm")]).for_each(|(name, value)| command.env(name, value));
+        sandbox
+            .environment()
+            .into_iter()
+            .chain([("TERM", "xterm")])
+            .for_each(|(name, value)| command.env(name, value));
         let (mut reader, (sender, output)) = (pty.master.try_clone_reader().unwrap(), channel());
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
@@ -32,7 +42,10 @@ impl Session {
                 _ = sender.send(buffer[..count].to_vec());
             }
         });
-        let (child, keys) = (pty.slave.spawn_command(command).unwrap(), pty.master.take_writer().unwrap());
+        let (child, keys) = (
+            pty.slave.spawn_command(command).unwrap(),
+            pty.master.take_writer().unwrap(),
+        );
         Self {
             child,
             _master: pty.master,
@@ -60,7 +73,9 @@ impl Session {
     }
 
     fn expect_restored(mut self) {
-        self.wait_until(|screen| !screen.alternate_screen() && !screen.bracketed_paste() && !screen.hide_cursor());
+        self.wait_until(|screen| {
+            !screen.alternate_screen() && !screen.bracketed_paste() && !screen.hide_cursor()
+        });
         assert!(self.child.wait().unwrap().success());
     }
 }
@@ -72,11 +87,22 @@ fn from_the_list_to_a_copied_fix_a_record_and_a_pasted_error() {
     session.press("", "6 findings");
     session.press("/thumb\r", "1 of 6 findings");
     session.press("y", "Copied the policy fix");
-    let copied = session.raw.split("\x1b]52;c;").nth(1).unwrap().split('\x07').next().unwrap();
+    let copied = session
+        .raw
+        .split("\x1b]52;c;")
+        .nth(1)
+        .unwrap()
+        .split('\x07')
+        .next()
+        .unwrap();
     assert!(
-        String::from_utf8(base64::engine::general_purpose::STANDARD.decode(copied).unwrap())
-            .unwrap()
-            .contains("iam:PassedToService")
+        String::from_utf8(
+            base64::engine::general_purpose::STANDARD
+                .decode(copied)
+                .unwrap()
+        )
+        .unwrap()
+        .contains("iam:PassedToService")
     );
     session.press("b", "Added to iamdx-baseline.json");
     session.press("m", "Wrote iamdx-missing-passrole-");
@@ -85,7 +111,9 @@ fn from_the_list_to_a_copied_fix_a_record_and_a_pasted_error() {
     session.press("e\x1b[200~Error: NotFoundException: Key 'arn:aws:kms:eu-west-1:111122223333:key/6d1c0e7a-52b4-4f0e-9a37-8c1d2e5f7b90'\rdoes not exist\x1b[201~\r", "444455556666");
     session.keys.write_all(b"q").unwrap();
     session.expect_restored();
-    sandbox.run(&["scan", "--demo", "--baseline", "iamdx-baseline.json"]).expect(1, "1 finding silenced");
+    sandbox
+        .run(&["scan", "--demo", "--baseline", "iamdx-baseline.json"])
+        .expect(1, "1 finding silenced");
 }
 
 #[test]
@@ -93,6 +121,12 @@ fn a_signal_restores_the_terminal() {
     let sandbox = Sandbox::new();
     let mut session = Session::start(&sandbox);
     session.press("", "6 findings");
-    std::process::Command::new("sh").args(["-c", &format!("kill {}", session.child.process_id().unwrap())]).status().unwrap();
+    std::process::Command::new("sh")
+        .args([
+            "-c",
+            &format!("kill {}", session.child.process_id().unwrap()),
+        ])
+        .status()
+        .unwrap();
     session.expect_restored();
 }

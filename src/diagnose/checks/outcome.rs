@@ -7,8 +7,11 @@ use crate::diagnose::case::Case;
 use crate::diagnose::world::Known;
 use crate::model::{Confidence, Evidence};
 
-pub(super) const NEEDS_LOGS: Outcome = Outcome::Unavailable(Some("CloudTrail logs from around the failure, with us-east-1's"));
-pub(super) const NEEDS_IAM: Outcome = Outcome::Unavailable(Some("IAM's state: --iam FILE, or --live"));
+pub(super) const NEEDS_LOGS: Outcome = Outcome::Unavailable(Some(
+    "CloudTrail logs from around the failure, with us-east-1's",
+));
+pub(super) const NEEDS_IAM: Outcome =
+    Outcome::Unavailable(Some("IAM's state: --iam FILE, or --live"));
 pub(super) const SILENT: Outcome = Outcome::Unavailable(None);
 
 pub(crate) enum Outcome {
@@ -47,7 +50,11 @@ pub(crate) struct Proof {
 }
 
 impl Proof {
-    pub(super) fn new(weight: Weight, confidence: Confidence, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+    pub(super) fn new(
+        weight: Weight,
+        confidence: Confidence,
+        evidence: impl IntoIterator<Item = Evidence>,
+    ) -> Self {
         Self {
             weight,
             confidence,
@@ -63,10 +70,27 @@ impl Proof {
     }
 
     /// A fact that a logged change shows for the very time, or that an IAM file shows for some time.
-    pub(super) fn from_known<T>(case: &Case<'_>, weight: Weight, known: &Known<'_, T>, account: &str, in_file: &str) -> Self {
-        let remark = |time| if time > case.at { ", only after the failure" } else { "" };
-        let evidence = known.change.map(|change| case.world.cite_change(change, remark(change.time)));
-        Self::likely(weight, [evidence.unwrap_or_else(|| case.world.cite_file(account, in_file))])
+    pub(super) fn from_known<T>(
+        case: &Case<'_>,
+        weight: Weight,
+        known: &Known<'_, T>,
+        account: &str,
+        in_file: &str,
+    ) -> Self {
+        let remark = |time| {
+            if time > case.at {
+                ", only after the failure"
+            } else {
+                ""
+            }
+        };
+        let evidence = known
+            .change
+            .map(|change| case.world.cite_change(change, remark(change.time)));
+        Self::likely(
+            weight,
+            [evidence.unwrap_or_else(|| case.world.cite_file(account, in_file))],
+        )
     }
 
     pub(super) fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {

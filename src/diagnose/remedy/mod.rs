@@ -17,7 +17,10 @@ use wording::{terraform, title};
 /// `resource` replaces the requests' own in the fix, where they are on many objects. `None` when no safe change is known.
 pub(super) fn fixes(authorizations: &[&Authorization], resource: &str) -> Option<Vec<Fix>> {
     let (mut steps, mut verified) = (Vec::new(), true);
-    for authorization in authorizations.iter().filter(|authorization| authorization.is_denied()) {
+    for authorization in authorizations
+        .iter()
+        .filter(|authorization| authorization.is_denied())
+    {
         let (own, allowed) = mend(authorization, resource)?;
         verified &= allowed;
         own.into_iter().for_each(|step| merge(&mut steps, step));
@@ -25,7 +28,11 @@ pub(super) fn fixes(authorizations: &[&Authorization], resource: &str) -> Option
     // Guardrails come last, as they are somebody else's to change.
     steps.sort_by_key(is_guardrail);
     let Authorization { request, stack, .. } = authorizations.first()?;
-    let unseen: Vec<_> = stack.unseen.iter().map(|layer| layer.title().to_owned()).collect();
+    let unseen: Vec<_> = stack
+        .unseen
+        .iter()
+        .map(|layer| layer.title().to_owned())
+        .collect();
     let mut fixes = Vec::new();
     for (index, step) in steps.iter().enumerate() {
         let is_last = index + 1 == steps.len();
@@ -56,10 +63,24 @@ pub(super) fn fixes(authorizations: &[&Authorization], resource: &str) -> Option
             );
             fixes.push(fix(FixKind::Advice, &title, text));
         } else {
-            let document =
-                serde_json::to_string_pretty(&json!({"Version": "2012-10-17", "Statement": [statement]})).unwrap_or_default();
-            fixes.push(fix(FixKind::Policy, &title, document.lines().map(printable).collect::<Vec<_>>().join("\n")));
-            fixes.push(fix(FixKind::Terraform, "The same in Terraform", terraform(step, statement, request)));
+            let document = serde_json::to_string_pretty(
+                &json!({"Version": "2012-10-17", "Statement": [statement]}),
+            )
+            .unwrap_or_default();
+            fixes.push(fix(
+                FixKind::Policy,
+                &title,
+                document
+                    .lines()
+                    .map(printable)
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            ));
+            fixes.push(fix(
+                FixKind::Terraform,
+                "The same in Terraform",
+                terraform(step, statement, request),
+            ));
         }
     }
     Some(fixes).filter(|fixes| !fixes.is_empty())
@@ -67,7 +88,9 @@ pub(super) fn fixes(authorizations: &[&Authorization], resource: &str) -> Option
 
 /// The command that attaches a detached policy again.
 pub(super) fn undoing(change: &Change) -> Option<Fix> {
-    let Edit::Detach(policy) = &change.edit else { return None };
+    let Edit::Detach(policy) = &change.edit else {
+        return None;
+    };
     let kind = match change.entity.kind() {
         Kind::Role => "role",
         Kind::User => "user",

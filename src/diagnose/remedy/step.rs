@@ -39,9 +39,22 @@ pub(super) fn merge(steps: &mut Vec<Step>, step: Step) {
         }
         step
     };
-    match (steps.iter_mut().find(|known| without_action(known) == without_action(&step)), &step) {
-        (Some(Step::Add { statement: known, .. }), Step::Add { statement, .. }) => {
-            let mut actions = known["Action"].as_array().cloned().unwrap_or_else(|| vec![known["Action"].clone()]);
+    match (
+        steps
+            .iter_mut()
+            .find(|known| without_action(known) == without_action(&step)),
+        &step,
+    ) {
+        (
+            Some(Step::Add {
+                statement: known, ..
+            }),
+            Step::Add { statement, .. },
+        ) => {
+            let mut actions = known["Action"]
+                .as_array()
+                .cloned()
+                .unwrap_or_else(|| vec![known["Action"].clone()]);
             if !actions.contains(&statement["Action"]) {
                 actions.push(statement["Action"].clone());
                 known["Action"] = actions.into();

@@ -71,41 +71,75 @@ pub(crate) struct Examples {
 
 impl Rule {
     pub(super) fn parse(file: &str, text: &str) -> Result<Self, RuleError> {
-        let text = if text.contains('\r') { text.replace("\r\n", "\n").into() } else { std::borrow::Cow::from(text) };
+        let text = if text.contains('\r') {
+            text.replace("\r\n", "\n").into()
+        } else {
+            std::borrow::Cow::from(text)
+        };
         let mut rule: Self = toml::from_str(&text).map_err(|error| {
-            let line = error.span().map(|span| format!("line {}: ", text[..span.start].matches('\n').count() + 1));
-            RuleError { file: file.to_owned(), cause: format!("{}{}", line.unwrap_or_default(), error.message()) }
+            let line = error
+                .span()
+                .map(|span| format!("line {}: ", text[..span.start].matches('\n').count() + 1));
+            RuleError {
+                file: file.to_owned(),
+                cause: format!("{}{}", line.unwrap_or_default(), error.message()),
+            }
         })?;
         rule.file = file.to_owned();
-        rule.matches.sort_by_key(|entry| std::cmp::Reverse((entry.strength, entry.rank)));
+        rule.matches
+            .sort_by_key(|entry| std::cmp::Reverse((entry.strength, entry.rank)));
         if rule.version != VERSION {
-            return Err(
-                rule.error(format!("the rule has version {}, and this iamdx reads {VERSION}; upgrade iamdx", rule.version))
-            );
+            return Err(rule.error(format!(
+                "the rule has version {}, and this iamdx reads {VERSION}; upgrade iamdx",
+                rule.version
+            )));
         }
         Ok(rule)
     }
 
     pub(super) fn error(&self, cause: String) -> RuleError {
-        RuleError { file: self.file.clone(), cause }
+        RuleError {
+            file: self.file.clone(),
+            cause,
+        }
     }
 
     /// Compiles every pattern and template, which a run otherwise does only as it needs them.
     pub fn validate(&self) -> Result<(), RuleError> {
-        let fault = if self.id.is_empty() || !self.id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+        let fault = if self.id.is_empty()
+            || !self
+                .id
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+        {
             Some("an id holds only letters, digits, - and _")
         } else if self.matches.is_empty() || self.fixes.is_empty() {
             Some("a rule needs a [[match]] and a [[fix]]")
-        } else if self.checks.is_empty() && self.matches.iter().any(|entry| entry.strength == Strength::Evidence) {
+        } else if self.checks.is_empty()
+            && self
+                .matches
+                .iter()
+                .any(|entry| entry.strength == Strength::Evidence)
+        {
             Some("a match of strength \"evidence\" needs checks")
-        } else if self.links.iter().any(|link| !link.starts_with("https://") && !link.starts_with("http://")) {
+        } else if self
+            .links
+            .iter()
+            .any(|link| !link.starts_with("https://") && !link.starts_with("http://"))
+        {
             Some("a link starts with https://")
         } else {
             None
         };
         let mut captures = Vec::new();
         let result = fault.map_or(Ok(()), |fault| Err(fault.to_owned()));
-        let result = result.and_then(|()| self.matches.iter().try_for_each(|entry| entry.validate(&mut captures)));
-        result.and_then(|()| self.validate_templates(&captures)).map_err(|cause| self.error(cause))
+        let result = result.and_then(|()| {
+            self.matches
+                .iter()
+                .try_for_each(|entry| entry.validate(&mut captures))
+        });
+        result
+            .and_then(|()| self.validate_templates(&captures))
+            .map_err(|cause| self.error(cause))
     }
 }

@@ -37,13 +37,18 @@ pub(crate) struct RuleSet {
 impl RuleSet {
     /// The built-in rules, and those in the folders. Only the latter are validated here: the tests validate the former.
     pub fn load(folders: &[impl AsRef<Path>]) -> Result<Self, RuleError> {
-        let parse = |file: &include_dir::File<'_>| Rule::parse(&file.path().display().to_string(), &decode(file.contents()));
+        let parse = |file: &include_dir::File<'_>| {
+            Rule::parse(&file.path().display().to_string(), &decode(file.contents()))
+        };
         let mut rules: Vec<Rule> = BUILT_IN.files().map(parse).collect::<Result<_, _>>()?;
         let mut custom: Vec<Rule> = Vec::new();
         for folder in folders {
             for rule in read_folder(folder.as_ref())? {
                 if let Some(other) = custom.iter().find(|other| other.id == rule.id) {
-                    return Err(rule.error(format!("the id {} is also in {}; keep one", rule.id, other.file)));
+                    return Err(rule.error(format!(
+                        "the id {} is also in {}; keep one",
+                        rule.id, other.file
+                    )));
                 }
                 rule.validate()?;
                 custom.push(rule);
@@ -53,7 +58,10 @@ impl RuleSet {
         rules.append(&mut custom);
         rules.sort_by(|one, other| one.id.cmp(&other.id));
         let mut patterns = Patterns::default();
-        rules.iter_mut().flat_map(|rule| &mut rule.matches).for_each(|entry| entry.register(&mut patterns));
+        rules
+            .iter_mut()
+            .flat_map(|rule| &mut rule.matches)
+            .for_each(|entry| entry.register(&mut patterns));
         Ok(Self { rules, patterns })
     }
 
@@ -77,8 +85,10 @@ impl RuleSet {
                 .iter()
                 .map(|rule| (strsim::jaro_winkler(id, &rule.id), &rule.id))
                 .max_by(|one, other| one.0.total_cmp(&other.0));
-            let offer =
-                closest.filter(|(likeness, _)| *likeness > 0.8).map(|(_, id)| format!(" Did you mean {id}?")).unwrap_or_default();
+            let offer = closest
+                .filter(|(likeness, _)| *likeness > 0.8)
+                .map(|(_, id)| format!(" Did you mean {id}?"))
+                .unwrap_or_default();
             format!("there is no rule {id:?}.{offer} `iamdx rules list` shows them all")
         })
     }
@@ -88,26 +98,63 @@ impl RuleSet {
         let plain = matching::without_spaces_in_masks(&symptom.text);
         let text = Haystack::new(&self.patterns, &plain);
         let nearby = Haystack::new(&self.patterns, &symptom.nearby);
-        let subject = matching::Subject { symptom, from_log, text, nearby, patterns: &self.patterns };
-        let mut matched: Vec<_> = self.rules.iter().filter_map(|rule| subject.best_match(rule)).collect();
-        matched.sort_by_key(|matched| std::cmp::Reverse((matched.entry.strength, matched.entry.rank)));
+        let subject = matching::Subject {
+            symptom,
+            from_log,
+            text,
+            nearby,
+            patterns: &self.patterns,
+        };
+        let mut matched: Vec<_> = self
+            .rules
+            .iter()
+            .filter_map(|rule| subject.best_match(rule))
+            .collect();
+        matched
+            .sort_by_key(|matched| std::cmp::Reverse((matched.entry.strength, matched.entry.rank)));
         matched
     }
 }
 
 fn read_folder(folder: &Path) -> Result<Vec<Rule>, RuleError> {
-    let error = |path: &Path, cause: String| RuleError { file: path.display().to_string(), cause };
+    let error = |path: &Path, cause: String| RuleError {
+        file: path.display().to_string(),
+        cause,
+    };
     let mut rules = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).sort_by_file_name().follow_links(true) {
-        let entry = entry.map_err(|cause| error(folder, cause.io_error().map_or(cause.to_string(), ToString::to_string)))?;
+    for entry in walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .follow_links(true)
+    {
+        let entry = entry.map_err(|cause| {
+            error(
+                folder,
+                cause
+                    .io_error()
+                    .map_or(cause.to_string(), ToString::to_string),
+            )
+        })?;
         let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
         // Editors add `.txt`, and leave hidden copies behind.
         let is_rule = entry.depth() == 0
-            || (name.ends_with(".toml") || name.ends_with(".toml.txt")) && !name.starts_with('.') && name != "iamdx.toml";
+            || (name.ends_with(".toml") || name.ends_with(".toml.txt"))
+                && !name.starts_with('.')
+                && name != "iamdx.toml";
         if entry.file_type().is_file() && is_rule {
-            let bytes = std::fs::read(entry.path()).map_err(|cause| error(entry.path(), cause.to_string()))?;
-            rules.push(Rule::parse(&entry.path().display().to_string(), &decode(&bytes))?);
+            let bytes = std::fs::read(entry.path())
+                .map_err(|cause| error(entry.path(), cause.to_string()))?;
+            rules.push(Rule::parse(
+                &entry.path().display().to_string(),
+                &decode(&bytes),
+            )?);
         }
     }
-    if rules.is_empty() { Err(error(folder, "it holds no rule; a rule's file is named ID.toml".into())) } else { Ok(rules) }
+    if rules.is_empty() {
+        Err(error(
+            folder,
+            "it holds no rule; a rule's file is named ID.toml".into(),
+        ))
+    } else {
+        Ok(rules)
+    }
 }

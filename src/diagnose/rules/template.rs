@@ -25,17 +25,22 @@ impl Rule {
             .matches
             .iter()
             .enumerate()
-            .filter_map(|(index, entry)| Some((format!("summary {index}"), entry.summary.as_deref()?)));
+            .filter_map(|(index, entry)| {
+                Some((format!("summary {index}"), entry.summary.as_deref()?))
+            });
         let fixes = self.fixes.iter().enumerate().flat_map(|(index, fix)| {
             [
                 (format!("fix {} title", index + 1), fix.title.as_str()),
                 (format!("fix {} {}", index + 1, fix.kind), fix.text.as_str()),
             ]
         });
-        [("summary".into(), self.summary.as_str()), ("check command".into(), self.check.as_str())]
-            .into_iter()
-            .chain(summaries)
-            .chain(fixes)
+        [
+            ("summary".into(), self.summary.as_str()),
+            ("check command".into(), self.check.as_str()),
+        ]
+        .into_iter()
+        .chain(summaries)
+        .chain(fixes)
     }
 
     fn environment(&self) -> Result<&Environment<'static>, &String> {
@@ -43,12 +48,16 @@ impl Rule {
             let mut environment = Environment::new();
             environment.set_undefined_behavior(UndefinedBehavior::Chainable);
             environment.set_auto_escape_callback(|_| AutoEscape::None);
-            environment.add_filter("ident", |name: Option<String>| identifier(&name.unwrap_or_default()));
+            environment.add_filter("ident", |name: Option<String>| {
+                identifier(&name.unwrap_or_default())
+            });
             environment.set_formatter(|out, state, value| {
                 if value.is_undefined() || value.is_none() {
                     return Ok(());
                 }
-                let text = value.as_str().map_or_else(|| value.to_string().into(), Cow::from);
+                let text = value
+                    .as_str()
+                    .map_or_else(|| value.to_string().into(), Cow::from);
                 let text = printable(&text);
                 Ok(match state.name().rsplit(' ').next() {
                     Some("command") => out.write_str(&shell_word(&text)),
@@ -58,7 +67,9 @@ impl Rule {
                 }?)
             });
             for (name, source) in self.sources() {
-                environment.add_template_owned(name, source.to_owned()).map_err(|error| error.to_string())?;
+                environment
+                    .add_template_owned(name, source.to_owned())
+                    .map_err(|error| error.to_string())?;
             }
             Ok(environment)
         };
@@ -68,7 +79,10 @@ impl Rule {
     pub(super) fn validate_templates(&self, captures: &[String]) -> Result<(), String> {
         let environment = self.environment()?;
         for (name, source) in self.sources() {
-            let used = environment.get_template(&name).map_err(|error| error.to_string())?.undeclared_variables(false);
+            let used = environment
+                .get_template(&name)
+                .map_err(|error| error.to_string())?
+                .undeclared_variables(false);
             let is_known = |variable: &&String| {
                 PLACEHOLDERS.split(' ').any(|known| known == *variable)
                     || captures.contains(variable)
@@ -78,17 +92,26 @@ impl Rule {
                 return Err(format!("{name}: {unknown:?} is no placeholder"));
             }
             if name.ends_with("command") && quotes_a_placeholder(source) {
-                return Err(format!("{name}: a placeholder stands inside shell quotes; values are quoted for you"));
+                return Err(format!(
+                    "{name}: a placeholder stands inside shell quotes; values are quoted for you"
+                ));
             }
         }
         Ok(())
     }
 
     fn render(&self, name: &str, values: &Value) -> String {
-        let rendered = self.environment().map_err(String::clone).and_then(|environment| {
-            environment.get_template(name).and_then(|template| template.render(values.clone())).map_err(|error| error.to_string())
-        });
-        let text = rendered.unwrap_or_else(|error| format!("# {} cannot be worded: {error}", self.file));
+        let rendered = self
+            .environment()
+            .map_err(String::clone)
+            .and_then(|environment| {
+                environment
+                    .get_template(name)
+                    .and_then(|template| template.render(values.clone()))
+                    .map_err(|error| error.to_string())
+            });
+        let text =
+            rendered.unwrap_or_else(|error| format!("# {} cannot be worded: {error}", self.file));
         // Conditions leave blank lines and spaces behind.
         let mut tidy = String::with_capacity(text.len());
         for line in text.trim().lines().map(str::trim_end) {
@@ -101,9 +124,14 @@ impl Rule {
     }
 
     pub(in crate::diagnose) fn summary(&self, entry: Option<&Match>, values: &Value) -> String {
-        let index =
-            self.matches.iter().position(|own| entry.is_some_and(|entry| std::ptr::eq(own, entry)) && own.summary.is_some());
-        self.render(&index.map_or("summary".into(), |index| format!("summary {index}")), values).replace('\n', " ")
+        let index = self.matches.iter().position(|own| {
+            entry.is_some_and(|entry| std::ptr::eq(own, entry)) && own.summary.is_some()
+        });
+        self.render(
+            &index.map_or("summary".into(), |index| format!("summary {index}")),
+            values,
+        )
+        .replace('\n', " ")
     }
 
     pub(in crate::diagnose) fn check(&self, values: &Value) -> String {
@@ -112,7 +140,8 @@ impl Rule {
 
     pub(in crate::diagnose) fn fixes(&self, values: &Value) -> Vec<Fix> {
         let fix = |(index, kind): (usize, FixKind)| {
-            let text = Some(self.render(&format!("fix {index} {kind}"), values)).filter(|text| !text.is_empty())?;
+            let text = Some(self.render(&format!("fix {index} {kind}"), values))
+                .filter(|text| !text.is_empty())?;
             Some(Fix {
                 kind,
                 title: self.render(&format!("fix {index} title"), values),
@@ -121,7 +150,10 @@ impl Rule {
                 unseen: Vec::new(),
             })
         };
-        (1..).zip(self.fixes.iter().map(|fix| fix.kind)).filter_map(fix).collect()
+        (1..)
+            .zip(self.fixes.iter().map(|fix| fix.kind))
+            .filter_map(fix)
+            .collect()
     }
 }
 
@@ -130,7 +162,9 @@ fn quotes_a_placeholder(source: &str) -> bool {
     let plain = crate::model::pattern!(r"(?s)\{%.*?%\}").replace_all(source, "");
     let plain = crate::model::pattern!(r"(?s)\{\{.*?\}\}").replace_all(&plain, "\0");
     let mut open = None;
-    let commands = plain.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let commands = plain
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
     commands.flat_map(str::chars).any(|character| {
         match (open, character) {
             (None, '"' | '\'') => open = Some(character),

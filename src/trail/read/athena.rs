@@ -7,7 +7,9 @@ const MOST_NESTING: u8 = 16;
 /// A struct or an array of them. `None` when the text is neither.
 pub(crate) fn athena_struct(text: &str) -> Option<Value> {
     let mut rest = text.trim();
-    let value = rest.starts_with(['{', '[']).then(|| value(&mut rest, 0))??;
+    let value = rest
+        .starts_with(['{', '['])
+        .then(|| value(&mut rest, 0))??;
     rest.is_empty().then_some(value)
 }
 
@@ -15,7 +17,10 @@ fn value(rest: &mut &str, depth: u8) -> Option<Value> {
     if depth > MOST_NESTING {
         return None;
     }
-    if let Some(inner) = rest.strip_prefix('{').filter(|inner| inner.starts_with('}') || key_length(inner).is_some()) {
+    if let Some(inner) = rest
+        .strip_prefix('{')
+        .filter(|inner| inner.starts_with('}') || key_length(inner).is_some())
+    {
         *rest = inner;
         let mut members = Map::new();
         while let Some(length) = key_length(rest) {
@@ -27,7 +32,10 @@ fn value(rest: &mut &str, depth: u8) -> Option<Value> {
         *rest = rest.strip_prefix('}')?;
         return Some(members.into());
     }
-    if let Some(inner) = rest.strip_prefix('[').filter(|inner| inner.starts_with(['{', ']'])) {
+    if let Some(inner) = rest
+        .strip_prefix('[')
+        .filter(|inner| inner.starts_with(['{', ']']))
+    {
         *rest = inner;
         let mut items = Vec::new();
         while rest.starts_with('{') {
@@ -39,11 +47,18 @@ fn value(rest: &mut &str, depth: u8) -> Option<Value> {
     }
     let (text, after) = rest.split_at(scalar_length(rest)?);
     *rest = after;
-    Some(if text == "null" { Value::Null } else { text.into() })
+    Some(if text == "null" {
+        Value::Null
+    } else {
+        text.into()
+    })
 }
 
 fn key_length(text: &str) -> Option<usize> {
-    let length = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"_.:-".contains(byte)).count();
+    let length = text
+        .bytes()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || b"_.:-".contains(byte))
+        .count();
     (length > 0 && text[length..].starts_with('=')).then_some(length)
 }
 
@@ -55,7 +70,9 @@ fn scalar_length(text: &str) -> Option<usize> {
             '{' => open += 1,
             '}' if open > 0 => open -= 1,
             '}' => return Some(at),
-            ',' if open == 0 && text[at..].strip_prefix(", ").and_then(key_length).is_some() => return Some(at),
+            ',' if open == 0 && text[at..].strip_prefix(", ").and_then(key_length).is_some() => {
+                return Some(at);
+            }
             _ => {}
         }
         None
@@ -69,8 +86,7 @@ mod tests {
 
     #[test]
     fn values_keep_their_commas_and_equals_signs() {
-        let text =
-            "{arn=arn:aws:sts::1:assumed-role/r/a=b,c=d, invokedby=null, sessioncontext={attributes={mfa=false}, data={}}}";
+        let text = "{arn=arn:aws:sts::1:assumed-role/r/a=b,c=d, invokedby=null, sessioncontext={attributes={mfa=false}, data={}}}";
         let expected = json!({"arn": "arn:aws:sts::1:assumed-role/r/a=b,c=d", "invokedby": null, "sessioncontext": {"attributes": {"mfa": "false"}, "data": {}}});
         assert_eq!(athena_struct(text), Some(expected));
         assert_eq!(

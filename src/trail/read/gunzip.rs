@@ -9,15 +9,23 @@ const MOST_AT_ONCE: usize = 8 << 20;
 
 /// Inflates a small, sound file of one member in one call, in two thirds of the time that streaming takes.
 /// Gives the text's length, or `None` for any other file.
-pub(super) fn at_once(inflater: &mut libdeflater::Decompressor, packed: &[u8], output: &mut Vec<u8>) -> Option<usize> {
+pub(super) fn at_once(
+    inflater: &mut libdeflater::Decompressor,
+    packed: &[u8],
+    output: &mut Vec<u8>,
+) -> Option<usize> {
     const MEMBER: &[u8] = &[0x1f, 0x8b, 8];
     let length = u32::from_le_bytes(*packed.last_chunk()?) as usize;
     // libdeflate would stop after the first member without a word.
-    if length > MOST_AT_ONCE || memchr::memmem::find(packed.strip_prefix(MEMBER)?, MEMBER).is_some() {
+    if length > MOST_AT_ONCE || memchr::memmem::find(packed.strip_prefix(MEMBER)?, MEMBER).is_some()
+    {
         return None;
     }
     output.resize(output.len().max(length), 0);
-    inflater.gzip_decompress(packed, output).ok().filter(|&count| count == length)
+    inflater
+        .gzip_decompress(packed, output)
+        .ok()
+        .filter(|&count| count == length)
 }
 
 pub(super) struct Gunzip<R> {
@@ -29,7 +37,11 @@ pub(super) struct Gunzip<R> {
 
 impl<R: Read> Gunzip<R> {
     pub fn new(reader: R) -> Self {
-        Self { input: BufReader::with_capacity(64 << 10, reader), member: None, error: None }
+        Self {
+            input: BufReader::with_capacity(64 << 10, reader),
+            member: None,
+            error: None,
+        }
     }
 }
 
@@ -52,12 +64,19 @@ impl<R: Read> Read for Gunzip<R> {
             let member = self.member.get_or_insert_with(|| Decompress::new_gzip(15));
             let before = (member.total_in(), member.total_out());
             let status = member.decompress(input, output, FlushDecompress::None);
-            let (consumed, count) = ((member.total_in() - before.0) as usize, (member.total_out() - before.1) as usize);
+            let (consumed, count) = (
+                (member.total_in() - before.0) as usize,
+                (member.total_out() - before.1) as usize,
+            );
             match status {
                 Ok(Status::StreamEnd) => self.member = None,
-                Ok(_) if consumed == 0 && count == 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Ok(_) if consumed == 0 && count == 0 => {
+                    return Err(io::ErrorKind::UnexpectedEof.into());
+                }
                 Ok(_) => {}
-                Err(_) => self.error = Some(io::Error::new(io::ErrorKind::InvalidData, "bad gzip data")),
+                Err(_) => {
+                    self.error = Some(io::Error::new(io::ErrorKind::InvalidData, "bad gzip data"))
+                }
             }
             self.input.consume(consumed);
             if count > 0 {

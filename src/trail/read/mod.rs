@@ -49,7 +49,14 @@ struct Tally<'v> {
 
 impl<'v> Tally<'v> {
     fn new(visit: Visit<'v>) -> Self {
-        Self { visit, records: 0, recognised: false, faults: 0, first_fault: None, notes: Vec::new() }
+        Self {
+            visit,
+            records: 0,
+            recognised: false,
+            faults: 0,
+            first_fault: None,
+            notes: Vec::new(),
+        }
     }
 
     fn fault(&mut self, cause: impl Into<String>) {
@@ -76,13 +83,21 @@ pub(super) struct Decoder {
 
 impl Decoder {
     pub fn new(overlap: bool) -> Self {
-        Self { head: vec![0; HEAD_BYTES], inflater: libdeflater::Decompressor::new(), window: Vec::new(), overlap }
+        Self {
+            head: vec![0; HEAD_BYTES],
+            inflater: libdeflater::Decompressor::new(),
+            window: Vec::new(),
+            overlap,
+        }
     }
 
     pub fn read(&mut self, source: &Source, visit: Visit<'_>) -> Outcome {
         match source.open() {
             Ok(mut reader) => unpack::read(self, &source.name, &mut reader, visit),
-            Err(error) => Outcome { skipped: vec![Skipped::new(&source.name, explain_io(&error))], ..Outcome::default() },
+            Err(error) => Outcome {
+                skipped: vec![Skipped::new(&source.name, explain_io(&error))],
+                ..Outcome::default()
+            },
         }
     }
 }

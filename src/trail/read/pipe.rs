@@ -13,7 +13,9 @@ pub(super) struct Pipe {
 impl Read for Pipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.current.position() == self.current.get_ref().len() as u64 {
-            let Ok(chunk) = self.chunks.recv() else { return Ok(0) };
+            let Ok(chunk) = self.chunks.recv() else {
+                return Ok(0);
+            };
             self.current = Cursor::new(chunk?);
         }
         self.current.read(buffer)
@@ -33,6 +35,9 @@ pub(super) fn read_ahead(mut reader: impl Read + Send, consume: impl FnOnce(&mut
                 }
             }
         });
-        consume(&mut Pipe { chunks, current: Cursor::default() });
+        consume(&mut Pipe {
+            chunks,
+            current: Cursor::default(),
+        });
     });
 }

@@ -33,12 +33,18 @@ pub(super) fn split(text: &[u8], commas: &mut Vec<u32>) -> Split {
 pub(super) fn portable_marks(block: &[u8; 64]) -> Marks {
     const ONES: u64 = 0x0101_0101_0101_0101;
     let marks = |byte: u8, fold: u8| {
-        block.as_chunks::<8>().0.iter().enumerate().fold(0, |marks, (index, word)| {
-            let word = (u64::from_le_bytes(*word) | (ONES * u64::from(fold))) ^ (ONES * u64::from(byte));
-            let zeros = !(((word & (ONES * 0x7f)) + ONES * 0x7f) | word) & (ONES << 7);
-            // The product gathers the eight high bits into the top byte.
-            marks | ((zeros >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * index)
-        })
+        block
+            .as_chunks::<8>()
+            .0
+            .iter()
+            .enumerate()
+            .fold(0, |marks, (index, word)| {
+                let word = (u64::from_le_bytes(*word) | (ONES * u64::from(fold)))
+                    ^ (ONES * u64::from(byte));
+                let zeros = !(((word & (ONES * 0x7f)) + ONES * 0x7f) | word) & (ONES << 7);
+                // The product gathers the eight high bits into the top byte.
+                marks | ((zeros >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * index)
+            })
     };
     // `[` and `{` differ in one bit, as do `]` and `}`.
     Marks {
@@ -51,7 +57,11 @@ pub(super) fn portable_marks(block: &[u8; 64]) -> Marks {
 }
 
 #[inline(always)]
-pub(super) fn split_with(text: &[u8], commas: &mut Vec<u32>, marks_of: impl Fn(&[u8; 64]) -> Marks) -> Split {
+pub(super) fn split_with(
+    text: &[u8],
+    commas: &mut Vec<u32>,
+    marks_of: impl Fn(&[u8; 64]) -> Marks,
+) -> Split {
     commas.clear();
     let (mut depth, mut start, mut in_string, mut escaped_first) = (1, 1, 0_u64, 0_u64);
     while start < text.len() {
@@ -70,7 +80,10 @@ pub(super) fn split_with(text: &[u8], commas: &mut Vec<u32>, marks_of: impl Fn(&
             (escaped, escaped_first) = (escaped | bit << 1, bit >> 63);
             backslashes &= !(bit | bit << 1);
         }
-        let inside = [1, 2, 4, 8, 16, 32].iter().fold(marks.quotes & !escaped, |sum, shift| sum ^ sum << shift) ^ in_string;
+        let inside = [1, 2, 4, 8, 16, 32]
+            .iter()
+            .fold(marks.quotes & !escaped, |sum, shift| sum ^ sum << shift)
+            ^ in_string;
         in_string = (inside.cast_signed() >> 63).cast_unsigned();
 
         let mut brackets = (marks.opening | marks.closing) & !inside;
@@ -80,11 +93,21 @@ pub(super) fn split_with(text: &[u8], commas: &mut Vec<u32>, marks_of: impl Fn(&
         while brackets != 0 {
             let bit = brackets & brackets.wrapping_neg();
             let was_own = depth == 1;
-            depth = if marks.opening & bit != 0 { depth + 1 } else { depth - 1 };
-            own ^= if was_own != (depth == 1) { bit.wrapping_neg() } else { 0 };
+            depth = if marks.opening & bit != 0 {
+                depth + 1
+            } else {
+                depth - 1
+            };
+            own ^= if was_own != (depth == 1) {
+                bit.wrapping_neg()
+            } else {
+                0
+            };
             if depth == 0 || depth > MOST_NESTING {
                 end = Some(if depth == 0 {
-                    Split::Whole { length: start + bit.trailing_zeros() as usize + 1 }
+                    Split::Whole {
+                        length: start + bit.trailing_zeros() as usize + 1,
+                    }
                 } else {
                     Split::TooDeep
                 });
@@ -107,7 +130,9 @@ pub(super) fn split_with(text: &[u8], commas: &mut Vec<u32>, marks_of: impl Fn(&
 
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
-    use std::arch::x86_64::{__m256i, _mm256_cmpeq_epi8, _mm256_movemask_epi8, _mm256_or_si256, _mm256_set1_epi8};
+    use std::arch::x86_64::{
+        __m256i, _mm256_cmpeq_epi8, _mm256_movemask_epi8, _mm256_or_si256, _mm256_set1_epi8,
+    };
 
     use super::{Marks, Split};
 
@@ -118,11 +143,18 @@ mod avx2 {
             #[allow(unsafe_code)]
             let [low, high] = unsafe { std::mem::transmute::<[u8; 64], [__m256i; 2]>(*block) };
             let marks = |low, high, byte: u8| {
-                let half = |half| u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(half, _mm256_set1_epi8(byte as i8))) as u32);
+                let half = |half| {
+                    u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(
+                        half,
+                        _mm256_set1_epi8(byte as i8),
+                    )) as u32)
+                };
                 half(low) | half(high) << 32
             };
-            let (folded_low, folded_high) =
-                (_mm256_or_si256(low, _mm256_set1_epi8(0x20)), _mm256_or_si256(high, _mm256_set1_epi8(0x20)));
+            let (folded_low, folded_high) = (
+                _mm256_or_si256(low, _mm256_set1_epi8(0x20)),
+                _mm256_or_si256(high, _mm256_set1_epi8(0x20)),
+            );
             Marks {
                 quotes: marks(low, high, b'"'),
                 backslashes: marks(low, high, b'\\'),

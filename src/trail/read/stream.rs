@@ -53,8 +53,24 @@ pub(super) fn read_whole(window: &mut Vec<u8>, length: usize, tally: &mut Tally<
 }
 
 fn walk(reader: &mut dyn Read, window: &mut Vec<u8>, whole: Option<usize>, tally: &mut Tally<'_>) {
-    let (open, commas, end, ended) = (Vec::new(), Vec::with_capacity(32), whole.unwrap_or(0), whole.is_some());
-    let mut stream = Stream { reader, window, start: 0, end, offset: 0, ended, error: None, open, commas, title_lines: 0 };
+    let (open, commas, end, ended) = (
+        Vec::new(),
+        Vec::with_capacity(32),
+        whole.unwrap_or(0),
+        whole.is_some(),
+    );
+    let mut stream = Stream {
+        reader,
+        window,
+        start: 0,
+        end,
+        offset: 0,
+        ended,
+        error: None,
+        open,
+        commas,
+        title_lines: 0,
+    };
     let stopped = stream.run(tally).err();
     // These say more than the broken record that they leave behind.
     if let Some(cause) = stream.error.as_ref().map(explain_io).or(stopped) {
@@ -106,22 +122,41 @@ impl Stream<'_> {
             }
             let is_lost = tally.faults > MOST_FAULTS && tally.faults > tally.records / 10;
             if is_lost || self.position() - last_record > MOST_BYTES_WITHOUT_A_RECORD {
-                let cause = tally.first_fault.as_deref().filter(|_| is_lost).unwrap_or("64 MiB went by without a record");
-                return if tally.recognised { Err(format!("{cause}, and the rest was not read")) } else { Ok(()) };
+                let cause = tally
+                    .first_fault
+                    .as_deref()
+                    .filter(|_| is_lost)
+                    .unwrap_or("64 MiB went by without a record");
+                return if tally.recognised {
+                    Err(format!("{cause}, and the rest was not read"))
+                } else {
+                    Ok(())
+                };
             }
-            let Some(&first) = self.rest().first() else { return Ok(()) };
+            let Some(&first) = self.rest().first() else {
+                return Ok(());
+            };
             match first {
                 b',' | b' ' | b'\t' | b'\r' | b'\n' => {
-                    self.start += self.rest().iter().take_while(|byte| byte.is_ascii_whitespace() || **byte == b',').count();
+                    self.start += self
+                        .rest()
+                        .iter()
+                        .take_while(|byte| byte.is_ascii_whitespace() || **byte == b',')
+                        .count();
                 }
                 b'{' => match container_start(self.rest()) {
                     Some((length, is_trail)) => {
-                        tally.recognised |= is_trail && self.rest()[length..].trim_ascii_start().starts_with(b"]");
+                        tally.recognised |=
+                            is_trail && self.rest()[length..].trim_ascii_start().starts_with(b"]");
                         self.enter(Open::Container, length)?;
                     }
                     None => self.object(tally, false)?,
                 },
-                b'[' if matches!(self.rest()[1..].trim_ascii_start(), [] | [b'{' | b'[' | b']' | b'"', ..]) => {
+                b'[' if matches!(
+                    self.rest()[1..].trim_ascii_start(),
+                    [] | [b'{' | b'[' | b']' | b'"', ..]
+                ) =>
+                {
                     self.enter(Open::Array, 1)?
                 }
                 b']' if !self.open.is_empty() => match self.open.pop() {
@@ -137,7 +172,11 @@ impl Stream<'_> {
     fn enter(&mut self, open: Open, length: usize) -> Step {
         self.open.push(open);
         self.start += length;
-        if self.open.len() > MOST_NESTING { Err(too_deep()) } else { Ok(()) }
+        if self.open.len() > MOST_NESTING {
+            Err(too_deep())
+        } else {
+            Ok(())
+        }
     }
 
     /// Reads an object, or the members that follow a container's array.
@@ -155,14 +194,19 @@ impl Stream<'_> {
         match length.and_then(|_| Fields::split(text, &self.commas)) {
             Some(_) if is_tail => envelope::note_more_pages(text, tally),
             Some(fields) => envelope::read(text, &fields, tally, 0),
-            None if length.is_none() && !self.ended && self.next_record().is_none() => return Err(too_large()),
+            None if length.is_none() && !self.ended && self.next_record().is_none() => {
+                return Err(too_large());
+            }
             None => {
-                tally.recognised |=
-                    memchr::memmem::find(self.rest(), b"\"eventName\"").is_some() || self.open.contains(&Open::Container);
+                tally.recognised |= memchr::memmem::find(self.rest(), b"\"eventName\"").is_some()
+                    || self.open.contains(&Open::Container);
                 let next = self.next_record();
                 tally.fault(match (length, next) {
                     (None, None) => "the file is cut short; download it again".into(),
-                    _ => format!("the JSON is broken after byte {}; export it again", self.position()),
+                    _ => format!(
+                        "the JSON is broken after byte {}; export it again",
+                        self.position()
+                    ),
                 });
                 self.start += next.or(length).unwrap_or(self.end - self.start);
                 return Ok(());
@@ -177,9 +221,15 @@ impl Stream<'_> {
         let rest = self.rest();
         let starts_record = |&at: &usize| {
             let after_sibling = rest[..at].ends_with(b"},") && rest[at..].starts_with(b"{\"event");
-            rest[at - 1] == b'\n' || after_sibling || rest[at + 1..].trim_ascii_start().starts_with(b"\"eventVersion\"")
+            rest[at - 1] == b'\n'
+                || after_sibling
+                || rest[at + 1..]
+                    .trim_ascii_start()
+                    .starts_with(b"\"eventVersion\"")
         };
-        memchr::memchr_iter(b'{', &rest[1..]).map(|at| at + 1).find(starts_record)
+        memchr::memchr_iter(b'{', &rest[1..])
+            .map(|at| at + 1)
+            .find(starts_record)
     }
 
     /// A record as a JSON string, which is how `--query 'Events[].CloudTrailEvent'` prints it.
@@ -201,13 +251,27 @@ impl Stream<'_> {
     fn other(&mut self, tally: &mut Tally<'_>) {
         let rest = self.rest();
         let in_list = !self.open.is_empty();
-        let length = rest.iter().position(|&byte| matches!(byte, b'{' | b'\n') || in_list && byte == b']').unwrap_or(rest.len());
-        let is_prefix = !in_list && length < 200 && rest.get(length) == Some(&b'{') && !rest[..length].contains(&b'"');
-        let is_title = !in_list && tally.records == 0 && self.title_lines < MOST_TITLE_LINES && !rest[..length].contains(&b'"');
+        let length = rest
+            .iter()
+            .position(|&byte| matches!(byte, b'{' | b'\n') || in_list && byte == b']')
+            .unwrap_or(rest.len());
+        let is_prefix = !in_list
+            && length < 200
+            && rest.get(length) == Some(&b'{')
+            && !rest[..length].contains(&b'"');
+        let is_title = !in_list
+            && tally.records == 0
+            && self.title_lines < MOST_TITLE_LINES
+            && !rest[..length].contains(&b'"');
         // Files that were joined keep their byte order marks, and text from a chat its code fence.
-        let is_harmless = ["\u{feff}", "```"].iter().any(|mark| rest[..length].starts_with(mark.as_bytes()));
+        let is_harmless = ["\u{feff}", "```"]
+            .iter()
+            .any(|mark| rest[..length].starts_with(mark.as_bytes()));
         if !is_prefix && !is_title && !is_harmless {
-            tally.fault(format!("what follows byte {} is no CloudTrail record", self.position()));
+            tally.fault(format!(
+                "what follows byte {} is no CloudTrail record",
+                self.position()
+            ));
         }
         self.title_lines += 1;
         self.start += length.max(1);
@@ -222,9 +286,15 @@ fn container_start(text: &[u8]) -> Option<(usize, bool)> {
     let text = &text[..text.len().min(LOOKAHEAD)];
     let mut at = 1;
     loop {
-        at += text[at..].iter().position(|&byte| byte > b' ' && byte != b',').filter(|&skip| text[at + skip] == b'"')?;
+        at += text[at..]
+            .iter()
+            .position(|&byte| byte > b' ' && byte != b',')
+            .filter(|&skip| text[at + skip] == b'"')?;
         let key = Json(&text[at..at + string_length(&text[at..])?]);
-        let value = text[at + key.0.len()..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start();
+        let value = text[at + key.0.len()..]
+            .trim_ascii_start()
+            .strip_prefix(b":")?
+            .trim_ascii_start();
         at = text.len() - value.len();
         match value.first()? {
             b'[' => return envelope::is_container(key).then(|| (at + 1, !key.is_key("logEvents"))),
@@ -239,5 +309,8 @@ fn too_deep() -> String {
 }
 
 pub(super) fn too_large() -> String {
-    format!("one record is larger than {} MiB, which no CloudTrail record is", MOST_RECORD_BYTES >> 20)
+    format!(
+        "one record is larger than {} MiB, which no CloudTrail record is",
+        MOST_RECORD_BYTES >> 20
+    )
 }

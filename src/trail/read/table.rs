@@ -17,7 +17,11 @@ const NO_MESSAGES: &str = "A CSV has no error messages, request parameters or ca
 
 /// `Event time`, `eventtime` and `EVENT_TIME` are one column.
 fn plain(header: &str) -> String {
-    header.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+    header
+        .chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|letter| letter.to_ascii_lowercase())
+        .collect()
 }
 
 fn holds_whole_records(header: &str) -> bool {
@@ -27,7 +31,10 @@ fn holds_whole_records(header: &str) -> bool {
 /// Where the header starts and what separates its cells, if these first bytes are a table's.
 pub(super) fn find_header(start: &[u8]) -> Option<(usize, u8)> {
     let mut at = 0;
-    for line in start.split_inclusive(|&byte| byte == b'\n' || byte == b'\r').take(40) {
+    for line in start
+        .split_inclusive(|&byte| byte == b'\n' || byte == b'\r')
+        .take(40)
+    {
         let text = String::from_utf8_lossy(line);
         if text.trim_start().starts_with(['{', '[']) {
             return None;
@@ -35,7 +42,9 @@ pub(super) fn find_header(start: &[u8]) -> Option<(usize, u8)> {
         for separator in [',', ';', '\t', '|'] {
             let cells: Vec<_> = text.split(separator).map(plain).collect();
             if cells.len() > 1
-                && cells.iter().any(|cell| cell == "eventname" || cell == "eventsource" || holds_whole_records(cell))
+                && cells.iter().any(|cell| {
+                    cell == "eventname" || cell == "eventsource" || holds_whole_records(cell)
+                })
             {
                 return Some((at, separator as u8));
             }
@@ -55,7 +64,11 @@ impl Read for Metered<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
         self.row_bytes.set(self.row_bytes.get() + count);
-        if self.row_bytes.get() > MOST_RECORD_BYTES { Err(io::Error::other(too_large())) } else { Ok(count) }
+        if self.row_bytes.get() > MOST_RECORD_BYTES {
+            Err(io::Error::other(too_large()))
+        } else {
+            Ok(count)
+        }
     }
 }
 
@@ -65,7 +78,10 @@ pub(super) fn read(reader: &mut dyn Read, separator: u8, tally: &mut Tally<'_>) 
         .delimiter(separator)
         .has_headers(false)
         .flexible(true)
-        .from_reader(Metered { reader, row_bytes: &row_bytes });
+        .from_reader(Metered {
+            reader,
+            row_bytes: &row_bytes,
+        });
     let mut headers = Vec::new();
     for row in table.into_byte_records() {
         let row = match row {
@@ -78,7 +94,10 @@ pub(super) fn read(reader: &mut dyn Read, separator: u8, tally: &mut Tally<'_>) 
                 });
             }
         };
-        let cells: Vec<_> = row.iter().map(|cell| String::from_utf8_lossy(cell.trim_ascii())).collect();
+        let cells: Vec<_> = row
+            .iter()
+            .map(|cell| String::from_utf8_lossy(cell.trim_ascii()))
+            .collect();
         if cells.iter().all(|cell| cell.is_empty() || cell == "```") {
             continue;
         }
@@ -95,14 +114,26 @@ pub(super) fn read(reader: &mut dyn Read, separator: u8, tally: &mut Tally<'_>) 
             } else if has("eventname") && !has("errormessage") {
                 tally.note(NO_MESSAGES);
             }
-        } else if let Some((_, whole)) =
-            headers.iter().zip(&cells).find(|(header, cell)| holds_whole_records(header) && cell.starts_with('{'))
+        } else if let Some((_, whole)) = headers
+            .iter()
+            .zip(&cells)
+            .find(|(header, cell)| holds_whole_records(header) && cell.starts_with('{'))
         {
             envelope::read_embedded(whole, tally, 1);
-        } else if cells.iter().map(|cell| plain(cell)).eq(headers.iter().cloned()) {
+        } else if cells
+            .iter()
+            .map(|cell| plain(cell))
+            .eq(headers.iter().cloned())
+        {
             // Pages that were joined repeat the header.
-        } else if cells.len() < headers.len() && headers[cells.len()..].iter().any(|header| !header.is_empty())
-            || cells.iter().skip(headers.len()).any(|cell| !cell.is_empty())
+        } else if cells.len() < headers.len()
+            && headers[cells.len()..]
+                .iter()
+                .any(|header| !header.is_empty())
+            || cells
+                .iter()
+                .skip(headers.len())
+                .any(|cell| !cell.is_empty())
         {
             let line = row.position().map_or(0, csv::Position::line);
             tally.fault(format!(
@@ -111,11 +142,20 @@ pub(super) fn read(reader: &mut dyn Read, separator: u8, tally: &mut Tally<'_>) 
                 headers.len()
             ));
         } else {
-            if headers.iter().zip(&cells).any(|(header, cell)| header == "recipientaccountid" && account_id(cell).is_none()) {
+            if headers
+                .iter()
+                .zip(&cells)
+                .any(|(header, cell)| header == "recipientaccountid" && account_id(cell).is_none())
+            {
                 tally.note("A spreadsheet has rounded the account ids in a CSV, so they count as unknown. Use the file as it was downloaded.");
             }
             envelope::read_embedded(
-                &row_to_json(headers.iter().zip(&cells).map(|(header, cell)| (header.as_str(), cell.as_ref()))),
+                &row_to_json(
+                    headers
+                        .iter()
+                        .zip(&cells)
+                        .map(|(header, cell)| (header.as_str(), cell.as_ref())),
+                ),
                 tally,
                 1,
             );
@@ -131,23 +171,43 @@ pub(super) fn row_to_json<'a>(cells: impl Iterator<Item = (&'a str, &'a str)>) -
         if header == "username" {
             user = Some(cell);
         }
-        let Some(&key) = KEYS.iter().find(|key| key.eq_ignore_ascii_case(&header)) else { continue };
-        let is_nested =
-            matches!(key, "userIdentity" | "requestParameters" | "responseElements" | "resources" | "tlsDetails" | "addendum");
-        let nested = is_nested.then(|| serde_json::from_str(cell).ok().or_else(|| athena_struct(cell))).flatten();
+        let Some(&key) = KEYS.iter().find(|key| key.eq_ignore_ascii_case(&header)) else {
+            continue;
+        };
+        let is_nested = matches!(
+            key,
+            "userIdentity"
+                | "requestParameters"
+                | "responseElements"
+                | "resources"
+                | "tlsDetails"
+                | "addendum"
+        );
+        let nested = is_nested
+            .then(|| {
+                serde_json::from_str(cell)
+                    .ok()
+                    .or_else(|| athena_struct(cell))
+            })
+            .flatten();
         let value = match nested {
             Some(value) => value,
             None if key == "recipientAccountId" => account_id(cell).into(),
             None => cell.into(),
         };
         // An absent struct may be printed with every field null.
-        if !value.as_object().is_some_and(|members| key != "requestParameters" && members.values().all(Value::is_null)) {
+        if !value.as_object().is_some_and(|members| {
+            key != "requestParameters" && members.values().all(Value::is_null)
+        }) {
             record.insert(key.into(), value);
         }
     }
     if !record.contains_key("userIdentity") {
         record.insert("userIdentity".into(), json!({"userName": user}));
-        let parameters = record.get("resources").and_then(Value::as_array).map(|resources| parameters_from(resources));
+        let parameters = record
+            .get("resources")
+            .and_then(Value::as_array)
+            .map(|resources| parameters_from(resources));
         record.extend(
             parameters
                 .filter(|parameters| !parameters.is_empty())
@@ -159,7 +219,11 @@ pub(super) fn row_to_json<'a>(cells: impl Iterator<Item = (&'a str, &'a str)>) -
 
 /// Spreadsheets drop an id's leading zeros, add `.0`, or round it to `1.11122E+11`, which leaves it unknown.
 fn account_id(cell: &str) -> Option<String> {
-    let digits = cell.trim_start_matches('\'').split(['.', ',']).next().unwrap_or_default();
+    let digits = cell
+        .trim_start_matches('\'')
+        .split(['.', ','])
+        .next()
+        .unwrap_or_default();
     // A mask stays as it is.
     if !digits.bytes().all(|byte| byte.is_ascii_digit()) && !cell.contains('+') {
         return Some(cell.to_owned());
@@ -171,7 +235,10 @@ fn account_id(cell: &str) -> Option<String> {
 fn parameters_from(resources: &[Value]) -> Map<String, Value> {
     let parameter = |resource| {
         let name = member(resource, "resourceName")?;
-        let key = match (member_text(resource, "resourceType")?, name.as_str()?.starts_with("arn:")) {
+        let key = match (
+            member_text(resource, "resourceType")?,
+            name.as_str()?.starts_with("arn:"),
+        ) {
             ("AWS::IAM::Role", true) => "roleArn",
             ("AWS::IAM::Role", false) => "roleName",
             ("AWS::IAM::User", false) => "userName",

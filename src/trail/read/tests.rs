@@ -20,7 +20,8 @@ fn any_json() -> impl Strategy<Value = Value> {
     leaf.prop_recursive(3, 20, 4, |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
-            prop::collection::btree_map("[a-c\"]{1,3}", inner, 0..4).prop_map(|members| json!(members))
+            prop::collection::btree_map("[a-c\"]{1,3}", inner, 0..4)
+                .prop_map(|members| json!(members))
         ]
     })
 }
@@ -34,16 +35,33 @@ fn respelled(value: &Value, seed: &mut u64) -> String {
     let text = match value {
         Value::String(text) => {
             let spell = |letter: char| match pick(seed, 25) {
-                0 => letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+                0 => letter
+                    .encode_utf16(&mut [0; 2])
+                    .iter()
+                    .map(|unit| format!("\\u{unit:04x}"))
+                    .collect(),
                 _ => crate::model::text::json_inner(&letter.to_string()),
             };
             format!("\"{}\"", text.chars().map(spell).collect::<String>())
         }
-        Value::Array(items) => format!("[{}]", items.iter().map(|item| respelled(item, seed)).collect::<Vec<_>>().join(",")),
+        Value::Array(items) => format!(
+            "[{}]",
+            items
+                .iter()
+                .map(|item| respelled(item, seed))
+                .collect::<Vec<_>>()
+                .join(",")
+        ),
         Value::Object(members) => {
             let mut members: Vec<_> = members
                 .iter()
-                .map(|(key, value)| format!("{}:{}", respelled(&key.as_str().into(), seed), respelled(value, seed)))
+                .map(|(key, value)| {
+                    format!(
+                        "{}:{}",
+                        respelled(&key.as_str().into(), seed),
+                        respelled(value, seed)
+                    )
+                })
                 .collect();
             members.sort_by_cached_key(|_| pick(seed, 1000));
             format!("{{{}}}", members.join(","))
@@ -55,13 +73,28 @@ fn respelled(value: &Value, seed: &mut u64) -> String {
 }
 
 fn report(rules: &RuleSet, text: String) -> String {
-    let history =
-        load(&Inputs { sources: vec![Source::bytes("trail", text.into_bytes())], ..Inputs::default() }, &Progress::default());
-    serde_json::to_string_pretty(&scan(rules, &World::new(&history, &Default::default()), &Filter::default())).unwrap()
+    let history = load(
+        &Inputs {
+            sources: vec![Source::bytes("trail", text.into_bytes())],
+            ..Inputs::default()
+        },
+        &Progress::default(),
+    );
+    serde_json::to_string_pretty(&scan(
+        rules,
+        &World::new(&history, &Default::default()),
+        &Filter::default(),
+    ))
+    .unwrap()
 }
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(8),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 proptest! {
@@ -94,11 +127,15 @@ proptest! {
 
 #[test]
 fn key_order_white_space_and_escapes_change_no_finding() {
-    let lines =
-        std::io::read_to_string(flate2::read::GzDecoder::new(&include_bytes!("../../../testdata/demo/trail.jsonl.gz")[..]))
-            .unwrap();
-    let records: Vec<Value> =
-        lines.lines().filter(|line| !line.contains("monitoring")).map(|line| serde_json::from_str(line).unwrap()).collect();
+    let lines = std::io::read_to_string(flate2::read::GzDecoder::new(
+        &include_bytes!("../../../testdata/demo/trail.jsonl.gz")[..],
+    ))
+    .unwrap();
+    let records: Vec<Value> = lines
+        .lines()
+        .filter(|line| !line.contains("monitoring"))
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     let (rules, trail) = (RuleSet::built_in(), json!({"Records": records}));
     let plain = report(&rules, trail.to_string());
     assert!(plain.contains("kms-wrong-account") && plain.contains("\"resolved\""));

@@ -60,22 +60,34 @@ pub(crate) fn import(inputs: &Inputs, store: &Path, progress: &Progress) -> io::
     };
     let (_, outcomes) = in_parallel(&inputs.sources, progress, |_: &mut (), decoder, index| {
         let outcome = importer.file(&inputs.sources[index], decoder);
-        progress.records.store(importer.records.load(Relaxed), Relaxed);
+        progress
+            .records
+            .store(importer.records.load(Relaxed), Relaxed);
         outcome
     });
     importer.commit(std::mem::take(&mut locked(&importer.pending)));
     if let Some(error) = locked(&importer.failure).take() {
         return Err(error);
     }
-    let coverage = Coverage { records: importer.records.load(Relaxed), ..coverage_of(inputs, outcomes) };
-    Ok(Imported { coverage, already_there: importer.already_there.load(Relaxed) })
+    let coverage = Coverage {
+        records: importer.records.load(Relaxed),
+        ..coverage_of(inputs, outcomes)
+    };
+    Ok(Imported {
+        coverage,
+        already_there: importer.already_there.load(Relaxed),
+    })
 }
 
 /// Local files are known by their content, so a moved or copied one is still imported once.
 fn identify(source: &Source) -> io::Result<(String, Source)> {
     let source = source.rereadable()?;
     let hash = match &source.place {
-        Place::Part(_) => return Err(io::Error::other("it is part of a store; import the logs themselves")),
+        Place::Part(_) => {
+            return Err(io::Error::other(
+                "it is part of a store; import the logs themselves",
+            ));
+        }
         Place::Remote { version, .. } => xxh3_128(format!("{} {version}", source.name).as_bytes()),
         _ => {
             let (mut file, mut buffer, mut hasher) = (source.open()?, [0; 32 << 10], Xxh3::new());
@@ -92,7 +104,12 @@ impl Importer<'_> {
     fn file(&self, source: &Source, decoder: &mut Decoder) -> Outcome {
         let (key, source) = match identify(source) {
             Ok(identified) => identified,
-            Err(error) => return Outcome { skipped: vec![Skipped::new(&source.name, explain_io(&error))], ..Outcome::default() },
+            Err(error) => {
+                return Outcome {
+                    skipped: vec![Skipped::new(&source.name, explain_io(&error))],
+                    ..Outcome::default()
+                };
+            }
         };
         if locked(&self.failure).is_some() || !locked(&self.known).insert(key.clone()) {
             self.already_there.fetch_add(1, Relaxed);
@@ -107,7 +124,9 @@ impl Importer<'_> {
             }
         });
         // A download that broke off is tried again next time, so none of it is kept.
-        if outcome.files == 0 || !outcome.skipped.is_empty() && matches!(source.place, Place::Remote { .. }) {
+        if outcome.files == 0
+            || !outcome.skipped.is_empty() && matches!(source.place, Place::Remote { .. })
+        {
             locked(&self.known).remove(&key);
             return outcome;
         }
@@ -116,11 +135,16 @@ impl Importer<'_> {
         pending.rows.append(&mut rows);
         pending.batch.parts.append(&mut parts);
         pending.batch.sources.push(key);
-        pending.batch.notes.extend(outcome.notes.iter().map(|&note| note.to_owned()));
         pending
             .batch
             .notes
-            .extend(outcome.skipped.iter().map(|file| format!("{} was damaged when imported: {}.", file.path, file.reason)));
+            .extend(outcome.notes.iter().map(|&note| note.to_owned()));
+        pending.batch.notes.extend(
+            outcome
+                .skipped
+                .iter()
+                .map(|file| format!("{} was damaged when imported: {}.", file.path, file.reason)),
+        );
         if pending.rows.len() >= ROWS_PER_BATCH {
             let full = std::mem::take(&mut *pending);
             drop(pending);
@@ -133,17 +157,27 @@ impl Importer<'_> {
         fn partition(row: &Row) -> (&str, &str, i64) {
             (&row.account, &row.region, row.time.0 / 86_400)
         }
-        rows.sort_unstable_by(|one, other| (partition(one), one.time, one.call).cmp(&(partition(other), other.time, other.call)));
+        rows.sort_unstable_by(|one, other| {
+            (partition(one), one.time, one.call).cmp(&(partition(other), other.time, other.call))
+        });
         let write = |rows: &[Row]| {
             let bytes = part::encode(rows).map_err(io::Error::other)?;
-            let (account, region, day) =
-                (folder_name(&rows[0].account), folder_name(&rows[0].region), rows[0].time.format("%Y-%m-%d"));
+            let (account, region, day) = (
+                folder_name(&rows[0].account),
+                folder_name(&rows[0].region),
+                rows[0].time.format("%Y-%m-%d"),
+            );
             let (number, checksum) = (self.next_part.fetch_add(1, Relaxed), part::checksum(&bytes));
-            let part = format!("events/account={account}/region={region}/date={day}/{number:x}-{checksum}.parquet");
+            let part = format!(
+                "events/account={account}/region={region}/date={day}/{number:x}-{checksum}.parquet"
+            );
             Writer::stage(self.store, &part, &bytes).map(|()| part)
         };
-        let parts: io::Result<_> =
-            rows.chunk_by(|one, next| partition(one) == partition(next)).flat_map(part::in_parts).map(write).collect();
+        let parts: io::Result<_> = rows
+            .chunk_by(|one, next| partition(one) == partition(next))
+            .flat_map(part::in_parts)
+            .map(write)
+            .collect();
         parts.unwrap_or_else(|error| {
             locked(&self.failure).get_or_insert(error);
             Vec::new()
@@ -163,6 +197,9 @@ impl Importer<'_> {
 
 /// Text from a log must not steer a path.
 fn folder_name(text: &str) -> &str {
-    let is_plain = (1..=40).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let is_plain = (1..=40).contains(&text.len())
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
     if is_plain { text } else { "unknown" }
 }

@@ -44,7 +44,9 @@ impl Row {
             seen.dedup();
         }
         let whole = match &error {
-            Some((code, message)) if noise::is_expected(record.service, record.operation, code, message) => {
+            Some((code, message))
+                if noise::is_expected(record.service, record.operation, code, message) =>
+            {
                 let keys = [
                     "eventTime",
                     "eventSource",
@@ -62,7 +64,10 @@ impl Row {
                     .as_object_mut()
                     .filter(|_| record.id.is_uuid())
                     .into_iter()
-                    .for_each(|members| members.retain(|key, _| keys.iter().any(|kept| kept.eq_ignore_ascii_case(key))));
+                    .for_each(|members| {
+                        members
+                            .retain(|key, _| keys.iter().any(|kept| kept.eq_ignore_ascii_case(key)))
+                    });
                 Some(whole)
             }
             _ => (error.is_some() || change::read(record).is_some()).then(|| record.scrubbed()),
@@ -81,7 +86,9 @@ impl Row {
             call: record.call_key(),
             names: names::names_of(record),
             seen: (!seen.is_empty()).then(|| seen.join(" ").into()),
-            record: whole.filter(|whole| !whole.is_null()).map(|whole| whole.to_string().into()),
+            record: whole
+                .filter(|whole| !whole.is_null())
+                .map(|whole| whole.to_string().into()),
         }
     }
 }
@@ -89,7 +96,10 @@ impl Row {
 /// Cuts a partition's rows into parts small enough to be decoded side by side in little memory.
 pub(super) fn in_parts(rows: &[Row]) -> impl Iterator<Item = &[Row]> {
     const DECODED_BYTES: usize = 4 << 20;
-    let bytes: usize = rows.iter().map(|row| 100 + row.record.as_deref().map_or(0, str::len)).sum();
+    let bytes: usize = rows
+        .iter()
+        .map(|row| 100 + row.record.as_deref().map_or(0, str::len))
+        .sum();
     rows.chunks(rows.len().div_ceil(bytes.div_ceil(DECODED_BYTES)))
 }
 
@@ -98,12 +108,20 @@ fn telling_rows(rows: &[Row]) -> foldhash::HashSet<usize> {
     let mut ends = foldhash::HashMap::default();
     for (at, row) in rows.iter().enumerate() {
         for arn in row.seen.iter().flat_map(|seen| seen.split(' ')) {
-            let here = (Stamp { time: row.time, id: row.id }, at);
+            let here = (
+                Stamp {
+                    time: row.time,
+                    id: row.id,
+                },
+                at,
+            );
             let (first, last) = ends.entry(arn).or_insert((here, here));
             (*first, *last) = (here.min(*first), here.max(*last));
         }
     }
-    ends.into_values().flat_map(|(first, last)| [first.1, last.1]).collect()
+    ends.into_values()
+        .flat_map(|(first, last)| [first.1, last.1])
+        .collect()
 }
 
 pub(super) fn encode(rows: &[Row]) -> PolarsResult<Vec<u8>> {
@@ -111,14 +129,27 @@ pub(super) fn encode(rows: &[Row]) -> PolarsResult<Vec<u8>> {
         StringChunked::from_iter_options(name.into(), rows.iter().map(value)).into_column()
     }
     let name = |index: usize| {
-        Column::new(format!("name_key_{}", index + 1).into(), rows.iter().map(|row| row.names[index]).collect::<Vec<_>>())
+        Column::new(
+            format!("name_key_{}", index + 1).into(),
+            rows.iter().map(|row| row.names[index]).collect::<Vec<_>>(),
+        )
     };
-    let key = |name: &str, value: fn(&Row) -> u64| Column::new(name.into(), rows.iter().map(value).collect::<Vec<_>>());
-    let times = Int64Chunked::from_vec("event_time".into(), rows.iter().map(|row| row.time.0 * 1000).collect());
+    let key = |name: &str, value: fn(&Row) -> u64| {
+        Column::new(name.into(), rows.iter().map(value).collect::<Vec<_>>())
+    };
+    let times = Int64Chunked::from_vec(
+        "event_time".into(),
+        rows.iter().map(|row| row.time.0 * 1000).collect(),
+    );
     let telling = telling_rows(rows);
-    let seen = rows.iter().enumerate().map(|(at, row)| row.seen.as_deref().filter(|_| telling.contains(&at)));
+    let seen = rows
+        .iter()
+        .enumerate()
+        .map(|(at, row)| row.seen.as_deref().filter(|_| telling.contains(&at)));
     let columns = vec![
-        times.into_datetime(TimeUnit::Milliseconds, None).into_column(),
+        times
+            .into_datetime(TimeUnit::Milliseconds, None)
+            .into_column(),
         text("event_id", rows, |row| Some(&row.id_text)),
         text("account_id", rows, |row| Some(&row.account)),
         text("aws_region", rows, |row| Some(&row.region)),
@@ -126,7 +157,10 @@ pub(super) fn encode(rows: &[Row]) -> PolarsResult<Vec<u8>> {
         text("operation", rows, |row| Some(&row.operation)),
         text("actor", rows, |row| Some(&row.actor)),
         text("error_code", rows, |row| row.error_code.as_deref()),
-        Column::new("read_only".into(), rows.iter().map(|row| row.is_read).collect::<Vec<_>>()),
+        Column::new(
+            "read_only".into(),
+            rows.iter().map(|row| row.is_read).collect::<Vec<_>>(),
+        ),
         StringChunked::from_iter_options("arns_seen".into(), seen).into_column(),
         text("record", rows, |row| row.record.as_deref()),
         key("id_key_1", |row| row.id.0),
@@ -137,7 +171,9 @@ pub(super) fn encode(rows: &[Row]) -> PolarsResult<Vec<u8>> {
         name(2),
     ];
     let mut bytes = Vec::new();
-    let writer = ParquetWriter::new(&mut bytes).with_compression(ParquetCompression::Snappy).set_parallel(false);
+    let writer = ParquetWriter::new(&mut bytes)
+        .with_compression(ParquetCompression::Snappy)
+        .set_parallel(false);
     writer.finish(&mut DataFrame::new(rows.len(), columns)?)?;
     Ok(bytes)
 }
@@ -149,28 +185,43 @@ pub(super) fn checksum(bytes: &[u8]) -> String {
 
 fn with_part(path: &Path, read: impl FnOnce(&[u8]) -> PolarsResult<()>) -> Outcome {
     let name = path.display().to_string();
-    let result = std::fs::read(path).map_err(|error| explain_io(&error)).and_then(|bytes| {
-        if !name.contains(&checksum(&bytes)) {
-            return Err("this part of the store is damaged; import into a new store".into());
-        }
-        read(&bytes).map_err(|error| error.to_string())
-    });
+    let result = std::fs::read(path)
+        .map_err(|error| explain_io(&error))
+        .and_then(|bytes| {
+            if !name.contains(&checksum(&bytes)) {
+                return Err("this part of the store is damaged; import into a new store".into());
+            }
+            read(&bytes).map_err(|error| error.to_string())
+        });
     match result {
-        Ok(()) => Outcome { files: 1, ..Outcome::default() },
-        Err(cause) => Outcome { skipped: vec![Skipped::new(&name, cause)], ..Outcome::default() },
+        Ok(()) => Outcome {
+            files: 1,
+            ..Outcome::default()
+        },
+        Err(cause) => Outcome {
+            skipped: vec![Skipped::new(&name, cause)],
+            ..Outcome::default()
+        },
     }
 }
 
 /// Those columns, each in one piece.
 fn decode(part: &[u8], columns: &[&str]) -> PolarsResult<DataFrame> {
-    let reader = ParquetReader::new(Cursor::new(part)).with_columns(Some(columns.iter().map(|&name| name.into()).collect()));
+    let reader = ParquetReader::new(Cursor::new(part))
+        .with_columns(Some(columns.iter().map(|&name| name.into()).collect()));
     let mut frame = reader.read_parallel(ParallelStrategy::None).finish()?;
     frame.rechunk_mut();
     Ok(frame)
 }
 
 fn times(frame: &DataFrame) -> PolarsResult<impl Iterator<Item = Time>> {
-    Ok(frame.column("event_time")?.datetime()?.physical().cont_slice()?.iter().map(|milliseconds| Time(milliseconds / 1000)))
+    Ok(frame
+        .column("event_time")?
+        .datetime()?
+        .physical()
+        .cont_slice()?
+        .iter()
+        .map(|milliseconds| Time(milliseconds / 1000)))
 }
 
 const FOR_DIAGNOSIS: [&str; 11] = [
@@ -188,7 +239,8 @@ const FOR_DIAGNOSIS: [&str; 11] = [
 ];
 
 pub(crate) fn collect_part(path: &Path, source: u32, collector: &mut Collector) -> Outcome {
-    let region = |folder: &std::ffi::OsStr| Some(is_iam_region(folder.to_str()?.strip_prefix("region=")?));
+    let region =
+        |folder: &std::ffi::OsStr| Some(is_iam_region(folder.to_str()?.strip_prefix("region=")?));
     collector.saw_iam_region |= path.iter().rev().find_map(region) == Some(true);
     with_part(path, |part| {
         let frame = decode(part, &FOR_DIAGNOSIS)?;
@@ -197,22 +249,40 @@ pub(crate) fn collect_part(path: &Path, source: u32, collector: &mut Collector) 
         let narrow = |name| frame.column(name)?.u32()?.cont_slice();
         let (operations, seen, records) = (text("operation")?, text("arns_seen")?, text("record")?);
         let (calls, high, low) = (wide("call_key")?, wide("id_key_1")?, wide("id_key_2")?);
-        let names = [narrow("name_key_1")?, narrow("name_key_2")?, narrow("name_key_3")?];
+        let names = [
+            narrow("name_key_1")?,
+            narrow("name_key_2")?,
+            narrow("name_key_3")?,
+        ];
         let reads = frame.column("read_only")?.bool()?.downcast_as_array();
         // A UUID is whole in its keys, and its text is the largest column.
         let has_odd_ids = high.iter().any(|&high| !EventId(high, 0).is_uuid());
-        let ids = has_odd_ids.then(|| decode(part, &["event_id"])).transpose()?;
-        let ids = ids.as_ref().map(|ids| ids.column("event_id")?.str()).transpose()?;
+        let ids = has_odd_ids
+            .then(|| decode(part, &["event_id"]))
+            .transpose()?;
+        let ids = ids
+            .as_ref()
+            .map(|ids| ids.column("event_id")?.str())
+            .transpose()?;
         for (at, time) in times(&frame)?.enumerate() {
             if let Some(record) = records.get(at) {
                 read_text(record, &mut |record| collector.add(record, source));
                 continue;
             }
-            let stamp = Stamp { time, id: EventId(high[at], low[at]) };
+            let stamp = Stamp {
+                time,
+                id: EventId(high[at], low[at]),
+            };
             collector.count(stamp, ids.and_then(|ids| ids.get(at)).unwrap_or_default());
-            collector.add_success(calls[at], [names[0][at], names[1][at], names[2][at]], stamp, reads.value(at));
+            collector.add_success(
+                calls[at],
+                [names[0][at], names[1][at], names[2][at]],
+                stamp,
+                reads.value(at),
+            );
             if let Some(seen) = seen.get(at) {
-                seen.split(' ').for_each(|arn| collector.add_sighting(arn, stamp, || operations.value(at)));
+                seen.split(' ')
+                    .for_each(|arn| collector.add_sighting(arn, stamp, || operations.value(at)));
             }
         }
         Ok(())
@@ -221,7 +291,16 @@ pub(crate) fn collect_part(path: &Path, source: u32, collector: &mut Collector) 
 
 /// Visits every row as a record, with only the stored fields where it was not kept whole.
 pub(crate) fn read_part(path: &Path, visit: Visit<'_>) -> Outcome {
-    let columns = ["event_time", "event_id", "account_id", "aws_region", "service", "operation", "actor", "record"];
+    let columns = [
+        "event_time",
+        "event_id",
+        "account_id",
+        "aws_region",
+        "service",
+        "operation",
+        "actor",
+        "record",
+    ];
     with_part(path, |part| {
         let frame = decode(part, &columns)?;
         for (at, time) in times(&frame)?.enumerate() {
@@ -230,7 +309,10 @@ pub(crate) fn read_part(path: &Path, visit: Visit<'_>) -> Outcome {
                 "eventTime": time, "eventSource": cell("service")?, "eventName": cell("operation")?, "awsRegion": cell("aws_region")?,
                 "userIdentity": {"arn": cell("actor")?}, "recipientAccountId": cell("account_id")?, "eventID": cell("event_id")?,
             });
-            read_text(&cell("record")?.map_or_else(|| summary.to_string(), str::to_owned), visit);
+            read_text(
+                &cell("record")?.map_or_else(|| summary.to_string(), str::to_owned),
+                visit,
+            );
         }
         Ok(())
     })

@@ -15,30 +15,61 @@ use crate::tui::pages::{ACCENT, DIM};
 const BLOCKS: [char; 6] = ['▁', '▂', '▃', '▄', '▅', '▆'];
 
 pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, board: &Board) {
-    let Some((from, to)) = board.span().filter(|_| area.height > 0) else { return };
+    let Some((from, to)) = board.span().filter(|_| area.height > 0) else {
+        return;
+    };
     let mut bars = vec![0_u64; usize::from(area.width - 2)];
     let (length, columns) = (to.0 - from.0 + 1, bars.len() as i64);
     for occurrence in board.shown().flat_map(|finding| board.in_range(finding)) {
         bars[((occurrence.time.0 - from.0) * columns / length) as usize] += 1;
     }
-    let (total, peak) = (bars.iter().sum::<u64>(), bars.iter().copied().max().unwrap_or(0));
-    let block = panel(&format!("{} over time", crate::model::text::counted(total, "failure")))
-        .title(
-            Line::styled(format!(" peak {peak} in {} ", Time((length + columns - 1) / columns).after(Time(0))), DIM)
-                .right_aligned(),
+    let (total, peak) = (
+        bars.iter().sum::<u64>(),
+        bars.iter().copied().max().unwrap_or(0),
+    );
+    let block = panel(&format!(
+        "{} over time",
+        crate::model::text::counted(total, "failure")
+    ))
+    .title(
+        Line::styled(
+            format!(
+                " peak {peak} in {} ",
+                Time((length + columns - 1) / columns).after(Time(0))
+            ),
+            DIM,
         )
-        .title_bottom(Line::styled(format!(" {} ", words::clock(from)), DIM))
-        .title_bottom(Line::styled(format!(" {} UTC ", words::clock(to)), DIM).right_aligned());
+        .right_aligned(),
+    )
+    .title_bottom(Line::styled(format!(" {} ", words::clock(from)), DIM))
+    .title_bottom(Line::styled(format!(" {} UTC ", words::clock(to)), DIM).right_aligned());
     // One failure beside a thousand must still show.
     let least = peak.div_ceil(u64::from(area.height - 2).max(1) * 8);
-    let visible = bars.iter().map(|&count| if count == 0 { 0 } else { count.max(least) });
-    frame.render_widget(Sparkline::default().block(block).style(ACCENT).data(visible.collect::<Vec<_>>()), area);
+    let visible = bars
+        .iter()
+        .map(|&count| if count == 0 { 0 } else { count.max(least) });
+    frame.render_widget(
+        Sparkline::default()
+            .block(block)
+            .style(ACCENT)
+            .data(visible.collect::<Vec<_>>()),
+        area,
+    );
 }
 
 pub(super) fn sparkline(finding: &Finding, span: Option<(Time, Time)>, width: usize) -> String {
-    let bars = span.filter(|_| width > 0).map(|span| words::histogram(&finding.occurrences, span, width)).unwrap_or_default();
+    let bars = span
+        .filter(|_| width > 0)
+        .map(|span| words::histogram(&finding.occurrences, span, width))
+        .unwrap_or_default();
     let peak = bars.iter().copied().max().unwrap_or(0);
     bars.iter()
-        .map(|&count| if count == 0 { ' ' } else { BLOCKS[((count * BLOCKS.len() as u64).div_ceil(peak.max(3)) - 1) as usize] })
+        .map(|&count| {
+            if count == 0 {
+                ' '
+            } else {
+                BLOCKS[((count * BLOCKS.len() as u64).div_ceil(peak.max(3)) - 1) as usize]
+            }
+        })
         .collect()
 }

@@ -35,16 +35,34 @@ pub(crate) fn draw(frame: &mut Frame<'_>, app: &App) {
         Screen::Paste(text) => paste_box(frame, body, text),
     }
     if !app.has_colour {
-        frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
+        frame
+            .buffer_mut()
+            .content
+            .iter_mut()
+            .for_each(|cell| cell.fg = Color::Reset);
     }
 }
 
 fn loading(frame: &mut Frame<'_>, body: Rect, fraction: Option<f64>, stage: &str) {
     let middle = body.centered(Constraint::Max(76), Constraint::Length(3));
-    frame.render_widget(Paragraph::new(crate::model::text::printable(stage)).centered(), middle);
+    frame.render_widget(
+        Paragraph::new(crate::model::text::printable(stage)).centered(),
+        middle,
+    );
     if let Some(fraction) = fraction {
-        let gauge = LineGauge::default().ratio(fraction).filled_symbol("━").filled_style(ACCENT).unfilled_style(DIM);
-        frame.render_widget(gauge, Rect { y: middle.y + 2, height: 1, ..middle });
+        let gauge = LineGauge::default()
+            .ratio(fraction)
+            .filled_symbol("━")
+            .filled_style(ACCENT)
+            .unfilled_style(DIM);
+        frame.render_widget(
+            gauge,
+            Rect {
+                y: middle.y + 2,
+                height: 1,
+                ..middle
+            },
+        );
     }
 }
 
@@ -53,7 +71,16 @@ fn scrolling(frame: &mut Frame<'_>, body: Rect, page: &Page) {
     let lines = page.content.compose(area.width).lines;
     frame.render_widget(panel(page.content.title()), body);
     scrollbar(frame, body, page.scroll, area.height, lines.len());
-    frame.render_widget(Paragraph::new(lines.into_iter().skip(page.scroll).take(area.height.into()).collect::<Vec<_>>()), area);
+    frame.render_widget(
+        Paragraph::new(
+            lines
+                .into_iter()
+                .skip(page.scroll)
+                .take(area.height.into())
+                .collect::<Vec<_>>(),
+        ),
+        area,
+    );
 }
 
 fn paste_box(frame: &mut Frame<'_>, body: Rect, pasted: &str) {
@@ -62,12 +89,22 @@ fn paste_box(frame: &mut Frame<'_>, body: Rect, pasted: &str) {
     let mut text = Text::new(area.width.saturating_sub(1));
     let tail = &pasted[pasted.floor_char_boundary(pasted.len().saturating_sub(20_000))..];
     let tail = anstream::adapter::strip_str(tail).to_string();
-    crate::model::secrets::scrub(&tail).split('\n').for_each(|line| text.put(("", PLAIN), line, PLAIN));
-    let shown = text.lines.split_off(text.lines.len().saturating_sub(area.height.into()));
+    crate::model::secrets::scrub(&tail)
+        .split('\n')
+        .for_each(|line| text.put(("", PLAIN), line, PLAIN));
+    let shown = text
+        .lines
+        .split_off(text.lines.len().saturating_sub(area.height.into()));
     frame.set_cursor_position((
         area.x + shown.last().map_or(0, Line::width) as u16,
         area.y + shown.len().saturating_sub(1) as u16,
     ));
-    let hint = vec![Line::styled("Paste an error or a whole log here, then press Enter.", DIM)];
-    frame.render_widget(Paragraph::new(if pasted.is_empty() { hint } else { shown }), area);
+    let hint = vec![Line::styled(
+        "Paste an error or a whole log here, then press Enter.",
+        DIM,
+    )];
+    frame.render_widget(
+        Paragraph::new(if pasted.is_empty() { hint } else { shown }),
+        area,
+    );
 }

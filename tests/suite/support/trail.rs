@@ -9,7 +9,10 @@ const START: i64 = 1_773_046_800;
 
 pub fn with_arns(text: &str) -> String {
     text.replace("@role/", &format!("arn:aws:iam::{ACCOUNT}:role/"))
-        .replace("@session/", &format!("arn:aws:sts::{ACCOUNT}:assumed-role/"))
+        .replace(
+            "@session/",
+            &format!("arn:aws:sts::{ACCOUNT}:assumed-role/"),
+        )
 }
 
 pub fn event_id(index: usize) -> String {
@@ -20,7 +23,10 @@ pub fn record(index: usize, call: &Value) -> Value {
     let caller = call[1].as_str().unwrap();
     let (account, session) = caller.split_once(':').unwrap_or((ACCOUNT, caller));
     let (service, operation) = call[2].as_str().unwrap().split_once(':').unwrap();
-    let issuer = format!("arn:aws:iam::{account}:role/{}", session.split('/').next().unwrap());
+    let issuer = format!(
+        "arn:aws:iam::{account}:role/{}",
+        session.split('/').next().unwrap()
+    );
     let mut record = json!({
         "eventVersion": "1.10",
         "userIdentity": {
@@ -42,12 +48,22 @@ pub fn record(index: usize, call: &Value) -> Value {
     if let Some((code, message)) = call[4].as_str().and_then(|error| error.split_once(": ")) {
         (record["errorCode"], record["errorMessage"]) = (code.into(), message.into());
     }
-    call[5].as_object().into_iter().flatten().for_each(|(key, value)| record[key] = value.clone());
+    call[5]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .for_each(|(key, value)| record[key] = value.clone());
     serde_json::from_str(&with_arns(&record.to_string())).unwrap()
 }
 
 pub fn records(calls: &Value) -> Vec<Value> {
-    calls.as_array().into_iter().flatten().enumerate().map(|(index, call)| record(index, call)).collect()
+    calls
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(|(index, call)| record(index, call))
+        .collect()
 }
 
 pub fn delivery(records: &[Value]) -> String {
@@ -57,10 +73,15 @@ pub fn delivery(records: &[Value]) -> String {
 /// The records of `--demo`.
 pub fn demo() -> Vec<Value> {
     let mut lines = String::new();
-    flate2::read::GzDecoder::new(std::fs::File::open(super::testdata("demo/trail.jsonl.gz")).unwrap())
-        .read_to_string(&mut lines)
-        .unwrap();
-    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    flate2::read::GzDecoder::new(
+        std::fs::File::open(super::testdata("demo/trail.jsonl.gz")).unwrap(),
+    )
+    .read_to_string(&mut lines)
+    .unwrap();
+    lines
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 pub fn with_secrets() -> Vec<Value> {
