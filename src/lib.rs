@@ -13,6 +13,7 @@
 
 #![deny(unsafe_code)]
 
+mod catalog;
 mod cli;
 mod diagnose;
 #[cfg(feature = "internals")]
@@ -22,9 +23,13 @@ mod message;
 mod model;
 mod paste;
 mod policy;
+mod remedy;
 mod remote;
 mod report;
+mod rules;
 mod snapshot;
+mod store;
+mod text;
 mod trail;
 mod tui;
 

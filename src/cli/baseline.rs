@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::output::{Readers, write_file};
-use crate::model::text::{decode, printable};
+use crate::text::{decode, printable};
 use crate::model::{Finding, Report};
 
 const VERSION: u32 = 1;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::args::FailOn;
 use crate::diagnose::RuleSet;
-use crate::model::text::{decode, printable};
+use crate::text::{decode, printable};
 use crate::model::{Arn, Finding, Report, Severity, Status, Time, is_account_id};
 use crate::policy::wildcard_match;
 use crate::report::Format;

@@ -11,8 +11,8 @@ use super::gather::{self, LazyAws};
 use super::publish::Publisher;
 use super::{Exit, live, output};
 use crate::diagnose::{self, Filter, RuleSet, World};
-use crate::model::bounded::read_at_most;
-use crate::model::text::decode;
+use crate::text::read_at_most;
+use crate::text::decode;
 use crate::model::{Report, Skipped};
 use crate::paste::{self, Paste};
 use crate::trail::{self, History, Progress};
@@ -173,10 +173,10 @@ fn read_text(reader: impl Read) -> Result<String> {
 }
 
 fn read_all(reader: impl Read) -> Result<Vec<u8>> {
-    read_at_most(reader, paste::MOST_BYTES)?.with_context(|| {
+    read_at_most(reader, paste::MAX_BYTES)?.with_context(|| {
         format!(
             "it is larger than {} MiB; give the part around the error, or use `iamdx scan` for CloudTrail logs",
-            paste::MOST_BYTES >> 20
+            paste::MAX_BYTES >> 20
         )
     })
 }

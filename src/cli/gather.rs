@@ -173,7 +173,7 @@ pub(super) fn iam_state(paths: &[PathBuf], inputs: &mut Inputs) -> Snapshot {
         .collect();
     gaps.dedup();
     inputs.notes.extend((!gaps.is_empty()).then(|| {
-        crate::model::text::printable(&format!(
+        crate::text::printable(&format!(
             "Unknown, since the snapshot could not call it: {}.",
             gaps.join(", ")
         ))

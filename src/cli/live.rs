@@ -10,7 +10,7 @@ use super::output::{self, Readers};
 use super::{Diagnoser, Exit};
 use crate::diagnose::{RuleSet, Wanted, World, wanted_evidence};
 use crate::message;
-use crate::model::text::counted;
+use crate::text::counted;
 use crate::model::{Arn, Skipped, Time, is_account_id};
 use crate::paste::Paste;
 use crate::remote::{Attribute, Aws, Entities, RemoteError, Search};
@@ -21,7 +21,7 @@ use crate::trail::{self, History, Inputs, Progress};
 const HISTORY_SECONDS: i64 = 90 * 86_400;
 /// `explain --live` should take seconds, and a page takes half of one.
 const PAGES_PER_SEARCH: usize = 6;
-const MOST_ERRORS_LOOKED_UP: usize = 8;
+const MAX_ERRORS_LOOKED_UP: usize = 8;
 
 pub(super) fn explain_own_failure(error: &RemoteError) {
     let report = Diagnoser::default().explain(&error.to_string());
@@ -156,15 +156,15 @@ pub(super) fn gather_for(
     };
     let first = wanted(&History::default(), snapshot);
     note_callers(aws, &first, inputs);
-    if first.len() > MOST_ERRORS_LOOKED_UP {
+    if first.len() > MAX_ERRORS_LOOKED_UP {
         inputs.notes.push(format!(
-            "Records were sought only for the first {MOST_ERRORS_LOOKED_UP} errors."
+            "Records were sought only for the first {MAX_ERRORS_LOOKED_UP} errors."
         ));
     }
     let period = period(span, inputs);
     // A refusal is listed among the skipped inputs, and the entities may still settle the matter.
     _ = aws.look_up(
-        &searches(aws, &first[..first.len().min(MOST_ERRORS_LOOKED_UP)]),
+        &searches(aws, &first[..first.len().min(MAX_ERRORS_LOOKED_UP)]),
         period,
         progress,
         inputs,
@@ -198,7 +198,7 @@ pub(super) fn gather_for(
 }
 
 fn decode_messages(aws: &Aws, paste: &mut Paste, inputs: &mut Inputs) {
-    for error in paste.errors.iter_mut().take(MOST_ERRORS_LOOKED_UP) {
+    for error in paste.errors.iter_mut().take(MAX_ERRORS_LOOKED_UP) {
         let Some(encoded) = message::encoded_message(&error.symptom.text) else {
             continue;
         };

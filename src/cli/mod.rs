@@ -22,7 +22,7 @@ use clap::{CommandFactory, Parser};
 
 pub use library::Diagnoser;
 
-use crate::model::text::printable;
+use crate::text::printable;
 use crate::remote::RemoteError;
 use args::{Cli, Command};
 

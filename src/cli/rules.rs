@@ -7,7 +7,7 @@ use super::config::Config;
 use super::{Exit, output};
 use crate::diagnose::{rule_page, rule_reference, test_rules};
 use crate::model::PastedError;
-use crate::model::text::{counted, printable};
+use crate::text::{counted, printable};
 
 fn read(example: &str) -> (Vec<PastedError>, Option<PastedError>) {
     let paste = crate::paste::parse(example);

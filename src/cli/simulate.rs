@@ -10,14 +10,14 @@ use serde_json::json;
 use super::args::SimulateArgs;
 use super::{Exit, gather, output};
 use crate::diagnose::{World, simulation};
-use crate::model::text::printable;
+use crate::text::printable;
 use crate::model::{Arn, TraceStep};
 use crate::policy::{Decision, Request, Simulation};
 use crate::report::text::Page;
 use crate::snapshot::named;
 use crate::trail::{History, Inputs};
 
-const MOST_LINE_BYTES: u64 = 16 << 20;
+const MAX_LINE_BYTES: u64 = 16 << 20;
 
 pub(super) fn run(args: &SimulateArgs) -> Result<Exit> {
     let (Some(principal), Some(action)) = (&args.principal, &args.action) else {
@@ -137,7 +137,7 @@ fn batch(path: &Path) -> Result<Exit> {
     for number in 1.. {
         line.clear();
         if (&mut reader)
-            .take(MOST_LINE_BYTES)
+            .take(MAX_LINE_BYTES)
             .read_until(b'\n', &mut line)
             .with_context(context)?
             == 0
@@ -145,10 +145,10 @@ fn batch(path: &Path) -> Result<Exit> {
             break;
         }
         ensure!(
-            (line.len() as u64) < MOST_LINE_BYTES,
+            (line.len() as u64) < MAX_LINE_BYTES,
             "{}, line {number}: a request is larger than {} MiB",
             path.display(),
-            MOST_LINE_BYTES >> 20
+            MAX_LINE_BYTES >> 20
         );
         if line.trim_ascii().is_empty() {
             continue;

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::args::ImportArgs;
 use super::gather::{self, LazyAws};
 use super::{Exit, output};
-use crate::model::text::counted;
+use crate::text::counted;
 use crate::trail::store;
 
 pub(super) fn run(args: &ImportArgs) -> Result<Exit> {

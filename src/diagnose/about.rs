@@ -5,9 +5,10 @@ use serde_json::Value;
 use super::episode::Episode;
 use super::rules::Matched;
 use super::world::World;
-use crate::model::text::{find_member, member, member_text, printable};
-use crate::model::{Arn, Event, Symptom, Time, arns_in, partition_of, pattern};
-use crate::policy::catalog;
+use crate::text::{find_member, member, member_text, printable};
+use crate::model::{Arn, Event, Symptom, Time, arns_in, partition_of};
+use crate::text::pattern;
+use crate::catalog;
 use crate::trail::{Edit, Kind};
 
 #[derive(Debug, Default)]
@@ -36,7 +37,7 @@ const PLAIN_RECEIVERS: &str = "lambda states events scheduler pipes glue sagemak
     firehose cloudtrail config backup apigateway ssm redshift dms iot bedrock appsync transfer datasync sns";
 /// How long before a failure with no parameters a creation by the same caller is taken to be what it used.
 const JUST_CREATED_SECONDS: i64 = 600;
-const MOST_OTHER_ROLES: usize = 8;
+const MAX_OTHER_ROLES: usize = 8;
 
 impl About {
     pub fn new(
@@ -167,7 +168,7 @@ impl About {
         about.other_roles = given
             .into_iter()
             .skip(1)
-            .take(MOST_OTHER_ROLES)
+            .take(MAX_OTHER_ROLES)
             .map(|arn| printable(arn).into_owned())
             .collect();
         if let Some(event) = event.filter(|event| {

@@ -6,11 +6,10 @@ use serde_json::Value;
 
 use super::about::About;
 use super::world::{IdentityState, World};
-use crate::model::text::{member_items, member_text};
+use crate::text::{member_items, member_text};
 use crate::model::{Arn, Event, Layer, Symptom, Time};
-use crate::policy::{
-    Decision, Evaluation, LayerResult, Level, Policy, Request, Simulation, Stack, catalog, evaluate,
-};
+use crate::policy::{Decision, Evaluation, LayerResult, Level, Policy, Request, Simulation, Stack, evaluate};
+use crate::catalog;
 use crate::trail::{Change, Entity, Kind};
 
 /// Services whose resources can carry a policy of their own.

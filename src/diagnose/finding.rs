@@ -11,13 +11,13 @@ use super::judge::{Candidate, Verdict};
 use super::placeholders::{policy_resource, shared_values, values_for};
 use super::rules::{Matched, Rule};
 use super::{remedy, timeline};
-use crate::model::text::{printable, shorten};
+use crate::text::{printable, shorten};
 use crate::model::{
     Alternative, Arn, Confidence, Evidence, Facts, Finding, FixKind, Layer, Occurrence, Severity,
     Status, Unexplained,
 };
 
-const MOST_ALTERNATIVES: usize = 5;
+const MAX_ALTERNATIVES: usize = 5;
 const CLOSE_ALTERNATIVES: usize = 2;
 
 impl Verdict<'_> {
@@ -285,7 +285,7 @@ pub(super) fn finding(group: &[&Verdict<'_>], occurrences: Vec<Occurrence>) -> F
         !is_settled && (!is_proven || case.matched[other.index].rule.id != "access-denied")
     });
     finding.alternatives = others
-        .take(MOST_ALTERNATIVES)
+        .take(MAX_ALTERNATIVES)
         .enumerate()
         .map(alternative)
         .collect();

@@ -5,7 +5,7 @@ use minijinja::Value;
 use super::finding::{fingerprint, plain};
 use super::rules::RuleSet;
 use super::world::World;
-use crate::model::text::printable;
+use crate::text::printable;
 use crate::model::{Arn, Confidence, Facts, Finding, Time};
 use crate::policy::Statement;
 use crate::snapshot::{Account, Listing};

@@ -7,7 +7,7 @@ use super::checks::Weight;
 use super::judge::{Candidate, Verdict};
 use super::rules::{Matched, Values};
 use crate::model::{Arn, Confidence, Facts};
-use crate::policy::catalog;
+use crate::catalog;
 
 /// The narrowest `Resource` that covers every failure of the group.
 pub(super) fn policy_resource(group: &[&Verdict<'_>], facts: &Facts) -> String {
@@ -32,7 +32,7 @@ pub(super) fn policy_resource(group: &[&Verdict<'_>], facts: &Facts) -> String {
             .as_deref()
             .map(|name| name.rsplit(' ').next().unwrap_or(name))
             .filter(|_| form.matches("${").count() > 0);
-        let filled = crate::model::pattern!(r"\$\{([A-Za-z]+)\}").replace_all(
+        let filled = crate::text::pattern!(r"\$\{([A-Za-z]+)\}").replace_all(
             form,
             |part: &regex::Captures<'_>| match &part[1] {
                 "Partition" => case.about.partition.clone(),

@@ -3,11 +3,11 @@
 use super::case::Case;
 use super::episode::Episode;
 use super::world::World;
-use crate::model::text::{counted, printable, shorten};
+use crate::text::{counted, printable, shorten};
 use crate::model::{Arn, EventId, Evidence, Occurrence, Time};
 use crate::trail::{Change, Edit, Kind, Sighting};
 
-const MOST_CHANGES: usize = 4;
+const MAX_CHANGES: usize = 4;
 
 impl World<'_> {
     pub(super) fn cite(&self, time: Time, id: EventId, text: &str) -> Evidence {
@@ -139,7 +139,7 @@ pub(super) fn story(
         breaking
             .iter()
             .rev()
-            .take(MOST_CHANGES)
+            .take(MAX_CHANGES)
             .rev()
             .map(|(change, _)| world.cite_change(change, "")),
     );
@@ -176,7 +176,7 @@ pub(super) fn story(
     evidence.extend(
         case.mending_changes()
             .iter()
-            .take(MOST_CHANGES)
+            .take(MAX_CHANGES)
             .map(|(change, _)| world.cite_change(change, "")),
     );
     if let Some(recovered) = episode.recovered {

@@ -1,6 +1,7 @@
 //! Which call failed: its service, operation and request id.
 
-use crate::model::{Facts, pattern};
+use crate::model::{Facts};
+use crate::text::pattern;
 
 /// The IAM prefix for an event source (`monitoring.amazonaws.com`).
 pub(crate) fn service_of(source: &str) -> &str {

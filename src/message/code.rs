@@ -1,6 +1,6 @@
 //! Error codes, which every SDK frames differently and CloudTrail spells differently again.
 
-use crate::model::pattern;
+use crate::text::pattern;
 
 /// The code in lower case, without the affixes that differ between clients and CloudTrail.
 pub(crate) fn normal_code(code: &str) -> String {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::Symptom;
-use crate::model::text::{member, member_items, member_text};
+use crate::text::{member, member_items, member_text};
 
 fn items<'a>(object: &'a Value, key: &str) -> &'a [Value] {
     member(object, key).map_or(&[], |list| member_items(list, "items"))

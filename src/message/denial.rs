@@ -1,7 +1,8 @@
 //! `User: PRINCIPAL is not authorized to perform: ACTION [on resource: RESOURCE] [REASON[: POLICY]]`
 
-use crate::model::text::first_word;
-use crate::model::{Layer, Symptom, pattern};
+use crate::text::first_word;
+use crate::model::{Layer, Symptom};
+use crate::text::pattern;
 
 pub(super) fn read(symptom: &mut Symptom) {
     let Symptom { text, facts, .. } = symptom;

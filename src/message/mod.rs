@@ -9,8 +9,9 @@ pub(crate) use call::{service_of, without_api_version};
 pub(crate) use code::{is_denial_code, normal_code};
 pub(crate) use decoded::from_decoded;
 
-use crate::model::text::{first_word, printable};
-use crate::model::{Arn, Event, Facts, Symptom, arns_in, pattern, secrets};
+use crate::text::{first_word, printable};
+use crate::model::{Arn, Event, Facts, Symptom, arns_in, secrets};
+use crate::text::pattern;
 
 /// Reads a pasted error, already joined into one line.
 pub(crate) fn from_text(text: &str) -> Symptom {

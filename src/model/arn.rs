@@ -123,7 +123,7 @@ pub(crate) fn partition_of(region: &str) -> &'static str {
 /// Every ARN in free text, without the punctuation around it.
 pub(crate) fn arns_in(text: &str) -> impl Iterator<Item = &str> {
     memchr::memmem::find_iter(text.as_bytes(), b"arn:aws").filter_map(|at| {
-        let arn = super::text::first_word(&text[at..]);
+        let arn = crate::text::first_word(&text[at..]);
         Arn::parse(arn).map(|_| arn)
     })
 }

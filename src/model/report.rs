@@ -288,7 +288,7 @@ pub struct Skipped {
 
 impl Skipped {
     pub(crate) fn new(path: &str, reason: impl std::fmt::Display) -> Self {
-        let safe = |text: &str| super::text::printable(&super::secrets::scrub(text)).into_owned();
+        let safe = |text: &str| crate::text::printable(&crate::text::secrets::scrub(text)).into_owned();
         Self {
             path: safe(path),
             reason: safe(&reason.to_string()),

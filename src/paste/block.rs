@@ -2,9 +2,10 @@
 
 use super::line::{Frame, Line};
 use super::{trouble, unwrap};
-use crate::model::{Symptom, pattern};
+use crate::model::{Symptom};
+use crate::text::pattern;
 
-const MOST_LINES: usize = 60;
+const MAX_LINES: usize = 60;
 
 #[derive(Debug, Default)]
 pub(super) struct Block {
@@ -67,7 +68,7 @@ pub(super) fn split(lines: &[Line<'_>]) -> Vec<Block> {
             at += 1;
             continue;
         }
-        let length = extent(&lines[at..lines.len().min(at + MOST_LINES)], is_framed);
+        let length = extent(&lines[at..lines.len().min(at + MAX_LINES)], is_framed);
         let own = &lines[at..at + length];
         at += length;
         if !own.iter().any(|line| trouble::is_in(&line.text)) && !is_framed {

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::trouble;
-use crate::model::pattern;
+use crate::text::pattern;
 
 /// Lines kept on either side of one that speaks of trouble.
 const SURROUNDING_LINES: usize = 24;
-const MOST_LINE_BYTES: usize = 64 << 10;
+const MAX_LINE_BYTES: usize = 64 << 10;
 /// The width of every line that fills a bordered pane, whatever masks did to its length.
 const FULL_PANE: usize = 1000;
 
@@ -50,7 +50,7 @@ pub(super) fn clean_lines(text: &str, near_trouble: bool) -> Vec<Line<'_>> {
             keep -= 1;
             clean(number, around_trouble(raw), &mut lines);
         } else {
-            skipped.push_back((number, &raw[..raw.floor_char_boundary(MOST_LINE_BYTES)]));
+            skipped.push_back((number, &raw[..raw.floor_char_boundary(MAX_LINE_BYTES)]));
             if skipped.len() > SURROUNDING_LINES {
                 skipped.pop_front();
             }
@@ -66,12 +66,12 @@ pub(super) fn clean_lines(text: &str, near_trouble: bool) -> Vec<Line<'_>> {
 }
 
 fn around_trouble(raw: &str) -> &str {
-    if raw.len() <= MOST_LINE_BYTES {
+    if raw.len() <= MAX_LINE_BYTES {
         return raw;
     }
     let first = trouble::find(raw).unwrap_or(0);
-    let start = raw.floor_char_boundary(first.saturating_sub(MOST_LINE_BYTES / 4));
-    &raw[start..raw.floor_char_boundary(start + MOST_LINE_BYTES)]
+    let start = raw.floor_char_boundary(first.saturating_sub(MAX_LINE_BYTES / 4));
+    &raw[start..raw.floor_char_boundary(start + MAX_LINE_BYTES)]
 }
 
 fn clean<'a>(number: u64, raw: &'a str, lines: &mut Vec<Line<'a>>) {

@@ -12,13 +12,14 @@ mod unwrap;
 use foldhash::HashMap;
 
 use crate::message;
-use crate::model::{PastedError, Symptom, pattern};
+use crate::model::{PastedError, Symptom};
+use crate::text::pattern;
 use block::Block;
 
-pub(crate) const MOST_BYTES: usize = 256 << 20;
+pub(crate) const MAX_BYTES: usize = 256 << 20;
 /// Up to this size a paste is taken to be all about one problem.
 const SMALL_BYTES: usize = 16 << 10;
-const MOST_ERRORS: usize = 2000;
+const MAX_ERRORS: usize = 2000;
 const NEARBY_BYTES: usize = 4000;
 
 #[derive(Debug, Default)]
@@ -37,12 +38,12 @@ pub(crate) fn parse(text: &str) -> Paste {
     let (lines, documents) = structured::extract(lines);
     let mut blocks: Vec<_> = block::split(&lines).into_iter().chain(documents).collect();
     // If some must be left out, let it be stray lines, not what a tool reported as its errors.
-    if blocks.len() > MOST_ERRORS {
+    if blocks.len() > MAX_ERRORS {
         blocks.sort_by_key(|block| !block.is_framed);
     }
     let mut left_out = 0_u64;
     for block in blocks {
-        if distinct.errors.len() == MOST_ERRORS {
+        if distinct.errors.len() == MAX_ERRORS {
             left_out += 1;
         } else {
             distinct.add(block, &lines);
@@ -50,7 +51,7 @@ pub(crate) fn parse(text: &str) -> Paste {
     }
     if left_out > 0 {
         paste.notes.push(format!(
-            "Only the first {MOST_ERRORS} distinct errors were read; {left_out} more lines of errors follow. Split the log."
+            "Only the first {MAX_ERRORS} distinct errors were read; {left_out} more lines of errors follow. Split the log."
         ));
     }
     paste.errors = distinct.errors;

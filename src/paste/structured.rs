@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::block::Block;
 use super::line::{self, Frame, Line};
 use crate::message;
-use crate::model::text::{member, member_text, printable};
+use crate::text::{member, member_text, printable};
 
-const MOST_DOCUMENT_LINES: usize = 5000;
+const MAX_DOCUMENT_LINES: usize = 5000;
 
 /// Takes the JSON documents out of the lines. Those that are mere log entries go back in as their text.
 pub(super) fn extract(lines: Vec<Line<'_>>) -> (Vec<Line<'_>>, Vec<Block>) {
@@ -84,7 +84,7 @@ fn document_at(lines: &[Line<'_>], attempts: &mut u32) -> Option<(Value, usize)>
     }
     let text = lines
         .iter()
-        .take(MOST_DOCUMENT_LINES)
+        .take(MAX_DOCUMENT_LINES)
         .map(|line| line.text.as_ref())
         .collect::<Vec<_>>()
         .join("\n");
@@ -184,7 +184,7 @@ fn flatten(value: &Value, entries: &mut Vec<String>) {
 
 /// Undoes the escapes of text that was quoted as JSON or Go, perhaps more than once.
 pub(super) fn unescape(text: &str) -> String {
-    let escape = crate::model::pattern!(r#"[A-Z]:\\[^ ]*|\\+(?:u([0-9a-fA-F]{4})|(["'/ntr]))"#);
+    let escape = crate::text::pattern!(r#"[A-Z]:\\[^ ]*|\\+(?:u([0-9a-fA-F]{4})|(["'/ntr]))"#);
     let plain = escape.replace_all(text, |found: &regex::Captures<'_>| {
         match (found.get(1), found.get(2).map(|letter| letter.as_str())) {
             (Some(code), _) => u32::from_str_radix(code.as_str(), 16)

@@ -1,6 +1,7 @@
 //! Where in a configuration an error arose.
 
-use crate::model::{Symptom, pattern};
+use crate::model::{Symptom};
+use crate::text::pattern;
 
 /// Fills in the address, file and line that the text gives.
 pub(super) fn locate(symptom: &mut Symptom) {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
-use crate::model::pattern;
+use crate::text::pattern;
 
 static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let words = [

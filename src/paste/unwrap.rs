@@ -1,7 +1,8 @@
 //! Joins wrapped lines, also where the wrap fell inside a word or an ARN.
 
 use super::line::Line;
-use crate::model::{Arn, pattern};
+use crate::model::{Arn};
+use crate::text::pattern;
 
 pub(super) fn join(lines: &[Line<'_>]) -> String {
     let hard_width = hard_wrap_width(lines);

@@ -6,7 +6,7 @@ use super::condition::Condition;
 use super::glob::{self, Syntax, Template};
 use super::principal;
 use super::statement::{Listed, Statement};
-use crate::model::text::{member, member_text};
+use crate::text::{member, member_text};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Policy {

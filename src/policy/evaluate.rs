@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::document::Policy;
 use super::request::Request;
 use super::statement::{Asked, Miss, Statement};
-use super::{Truth, catalog};
+use super::{Truth};
+use crate::catalog;
 use crate::model::Layer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

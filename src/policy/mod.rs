@@ -1,7 +1,6 @@
 //! IAM's evaluation logic, offline and pure. What is not known stays apart from what is absent.
 
 mod batch;
-pub(crate) mod catalog;
 mod condition;
 mod document;
 mod evaluate;

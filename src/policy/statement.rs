@@ -50,7 +50,7 @@ pub(super) struct Applies {
 
 impl Statement {
     pub fn sid(&self) -> Option<&str> {
-        crate::model::text::member_text(&self.source, "Sid").filter(|sid| !sid.is_empty())
+        crate::text::member_text(&self.source, "Sid").filter(|sid| !sid.is_empty())
     }
 
     /// Takes the action in lower case.

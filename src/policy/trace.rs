@@ -4,7 +4,7 @@ use super::evaluate::{Cited, Evaluation, LayerResult, Stack};
 use super::request::Request;
 use super::statement::Miss;
 use super::{Decision, Truth};
-use crate::model::text::{member, printable, shorten};
+use crate::text::{member, printable, shorten};
 use crate::model::{Arn, Layer, StepResult, TraceStep};
 
 impl Cited {

@@ -2,7 +2,7 @@
 
 use aws_config::SdkConfig;
 use aws_sdk_s3::Client;
-use futures::StreamExt;
+use futures_util::StreamExt;
 
 use super::error::{Called, OrAbsent, RemoteError};
 use super::iam::document;
@@ -82,7 +82,7 @@ pub(super) async fn buckets(
         )
     };
     let mut errors = Vec::new();
-    for (name, policy, blocks) in futures::stream::iter(wanted)
+    for (name, policy, blocks) in futures_util::stream::iter(wanted)
         .map(read)
         .buffered(CONCURRENCY)
         .collect::<Vec<_>>()

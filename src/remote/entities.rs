@@ -23,7 +23,7 @@ pub(crate) struct Entities {
 
 impl Aws {
     pub fn fetch(&self, wanted: &Entities) -> Snapshot {
-        let parts = self.runtime.block_on(futures::future::join_all(
+        let parts = self.runtime.block_on(futures_util::future::join_all(
             self.sessions
                 .iter()
                 .map(|session| self.fetch_in(session, wanted)),
@@ -101,7 +101,7 @@ impl Aws {
                 .map(|region| aws_sdk_kms::Client::new(&session.in_region(region)))
                 .collect();
             for (found, result) in
-                futures::future::join_all(clients.iter().map(|client| kms::key(client, id))).await
+                futures_util::future::join_all(clients.iter().map(|client| kms::key(client, id))).await
             {
                 account.keys.extend(found);
                 results.push(result);

@@ -2,8 +2,8 @@
 
 use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
 
-use crate::model::secrets::scrub;
-use crate::model::text::{printable, shorten};
+use crate::text::secrets::scrub;
+use crate::text::{printable, shorten};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{text}")]

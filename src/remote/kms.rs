@@ -1,7 +1,7 @@
 //! KMS keys with their aliases, states and policies.
 
 use aws_sdk_kms::Client;
-use futures::StreamExt;
+use futures_util::StreamExt;
 
 use super::error::{Called, OrAbsent, Remote, RemoteError};
 use super::iam::document;
@@ -66,7 +66,7 @@ pub(super) async fn keys(kms: &Client, region: &str, account: &mut Account) -> V
             .iter()
             .filter_map(|entry| Some((entry.key_arn.clone()?, Key::default()))),
     );
-    let found: Vec<_> = futures::stream::iter(listed.iter().filter_map(|entry| entry.key_id()))
+    let found: Vec<_> = futures_util::stream::iter(listed.iter().filter_map(|entry| entry.key_id()))
         .map(|id| key(kms, id))
         .buffered(CONCURRENCY)
         .collect()

@@ -18,8 +18,8 @@ use crate::trail::{Inputs, Progress, Source};
 
 /// AWS allows two requests a second in each account and region.
 const INTERVAL: Duration = Duration::from_millis(520);
-const MOST_THROTTLED_ATTEMPTS: u32 = 8;
-const MOST_BROKEN_ATTEMPTS: u32 = 4;
+const MAX_THROTTLED_ATTEMPTS: u32 = 8;
+const MAX_BROKEN_ATTEMPTS: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Attribute {
@@ -95,7 +95,7 @@ impl Aws {
         let (mut first_error, mut has_answer) = (None, false);
         for (name, is_optional, count, records, result) in self
             .runtime
-            .block_on(futures::future::join_all(places.map(run)))
+            .block_on(futures_util::future::join_all(places.map(run)))
         {
             has_answer |= count > 0 || result.is_ok();
             inputs.sources.extend(
@@ -157,13 +157,13 @@ impl Pager<'_> {
                 attempt += 1;
                 let most = |error: &RemoteError| match error.code.as_str() {
                     code if code.contains("Throttl") || code.contains("RateExceeded") => {
-                        MOST_THROTTLED_ATTEMPTS
+                        MAX_THROTTLED_ATTEMPTS
                     }
                     code if code.is_empty()
                         || code.contains("Internal")
                         || code.contains("Unavailable") =>
                     {
-                        MOST_BROKEN_ATTEMPTS
+                        MAX_BROKEN_ATTEMPTS
                     }
                     _ => 1,
                 };

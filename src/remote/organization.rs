@@ -12,7 +12,7 @@ use super::session::{Aws, Session};
 use crate::snapshot::{OrgLevel, Organization};
 
 /// The root, five levels of units, and the account.
-const MOST_LEVELS: usize = 7;
+const MAX_LEVELS: usize = 7;
 
 /// Accounts share their upper levels, and Organizations allows few calls a second.
 pub(super) type Levels = HashMap<(String, PolicyType), OrgLevel>;
@@ -77,7 +77,7 @@ pub(super) async fn read(
         .await
         .called("organizations:ListRoots")?;
     let mut path = vec![session.account.clone()];
-    while !path[0].starts_with("r-") && path.len() < MOST_LEVELS {
+    while !path[0].starts_with("r-") && path.len() < MAX_LEVELS {
         let parents = client
             .list_parents()
             .child_id(&path[0])

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use aws_sdk_s3::Client;
 use aws_sdk_s3::primitives::ByteStream;
-use futures::StreamExt;
+use futures_util::StreamExt;
 use tokio::runtime::Runtime;
 
 use super::buckets::client;
@@ -14,7 +14,7 @@ use super::session::{Aws, CONCURRENCY, PATIENCE};
 use crate::model::{Skipped, is_account_id};
 use crate::trail::{Inputs, Progress, Scope, Source};
 
-const MOST_RESUMES: u32 = 2;
+const MAX_RESUMES: u32 = 2;
 
 #[derive(Debug, PartialEq, Eq)]
 enum Folder {
@@ -114,7 +114,7 @@ impl Aws {
                 let wanted = judged
                     .iter()
                     .filter(|(kind, _)| matches!(kind, Folder::Mixed | Folder::Whole));
-                let listings = futures::stream::iter(wanted).map(async |(kind, folder)| {
+                let listings = futures_util::stream::iter(wanted).map(async |(kind, folder)| {
                     (
                         folder,
                         list(&s3, bucket, folder, *kind == Folder::Whole).await,
@@ -247,7 +247,7 @@ impl Read for Download {
                         Cursor::new(bytes.into()),
                     )
                 }
-                _ if self.resumes < MOST_RESUMES => {
+                _ if self.resumes < MAX_RESUMES => {
                     (self.resumes, self.body) = (self.resumes + 1, self.object.get(self.received)?)
                 }
                 _ => {

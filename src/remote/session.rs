@@ -8,7 +8,7 @@ use aws_config::sts::AssumeRoleProvider;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_sts::config::SharedCredentialsProvider;
-use futures::StreamExt;
+use futures_util::StreamExt;
 use tokio::runtime::Runtime;
 
 use super::error::{Called, Remote, RemoteError};
@@ -98,7 +98,7 @@ impl Aws {
                     )
                 }));
             }
-            let assumed = futures::stream::iter(&roles)
+            let assumed = futures_util::stream::iter(&roles)
                 .map(|(arn, external_id)| assume(&aws.ambient, arn, external_id.as_deref()));
             let assumed: Vec<_> = assumed.buffered(CONCURRENCY).collect().await;
             if let (Some(Err(error)), true) = (
@@ -210,7 +210,7 @@ async fn identify(config: SdkConfig) -> Remote<Session> {
         .await
         .called("sts:GetCallerIdentity")?;
     let text = |text: Option<String>| {
-        crate::model::text::printable(&text.unwrap_or_default()).into_owned()
+        crate::text::printable(&text.unwrap_or_default()).into_owned()
     };
     Ok(Session {
         account: text(identity.account),

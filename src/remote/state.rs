@@ -1,6 +1,6 @@
 //! A whole snapshot of every account that the credentials reach.
 
-use futures::StreamExt;
+use futures_util::StreamExt;
 
 use super::error::RemoteError;
 use super::session::{Aws, Session};
@@ -44,7 +44,7 @@ impl Aws {
                 version: VERSION,
                 ..Snapshot::default()
             };
-            let mut parts = futures::stream::iter(&self.sessions)
+            let mut parts = futures_util::stream::iter(&self.sessions)
                 .map(|session| self.whole_account(session, progress))
                 .buffered(ACCOUNTS_AT_ONCE);
             while let Some(part) = parts.next().await {

@@ -11,11 +11,11 @@ use super::error::{Remote, RemoteError};
 use super::interrupt::Interrupt;
 use super::session::PATIENCE;
 use super::table::{Answer, Engine, size};
-use crate::model::text::{member, member_items, member_text};
+use crate::text::{member, member_items, member_text};
 use crate::trail::Progress;
 
-const MOST_ATTEMPTS: u32 = 6;
-const MOST_PAGE_BYTES: u64 = 256 << 20;
+const MAX_ATTEMPTS: u32 = 6;
+const MAX_PAGE_BYTES: u64 = 256 << 20;
 
 pub(crate) struct Trino {
     agent: ureq::Agent,
@@ -103,7 +103,7 @@ impl Trino {
                     answer
                         .body_mut()
                         .with_config()
-                        .limit(MOST_PAGE_BYTES)
+                        .limit(MAX_PAGE_BYTES)
                         .read_to_vec()?,
                 ))
             });
@@ -120,9 +120,9 @@ impl Trino {
                         "the login was refused; set TRINO_PASSWORD or TRINO_TOKEN, and --trino-user",
                     ));
                 }
-                Ok((429 | 502..=504, _)) if attempt < MOST_ATTEMPTS => {}
+                Ok((429 | 502..=504, _)) if attempt < MAX_ATTEMPTS => {}
                 // Asking for a page again is safe; sending the query again is not.
-                Err(_) if *method == Method::GET && attempt < MOST_ATTEMPTS => {}
+                Err(_) if *method == Method::GET && attempt < MAX_ATTEMPTS => {}
                 Ok((status, body)) => {
                     return Err(failure(format!(
                         "HTTP {status}: {}",

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use super::words;
-use crate::model::text::{counted, shorten};
+use crate::text::{counted, shorten};
 use crate::model::{Finding, FixKind, Report};
 
 /// GitHub refuses a comment above 65,536 characters. Counting bytes errs on the safe side.
-const MOST_BYTES: usize = 65_536;
+const MAX_BYTES: usize = 65_536;
 const FOOTER_ROOM: usize = 10_000;
 
 /// Text that Markdown, HTML and GitHub's mentions and links all leave as it is.
@@ -153,7 +153,7 @@ pub(super) fn render(report: &Report) -> String {
     );
     let mut shown = 0;
     for section in report.findings.iter().map(finding) {
-        if page.len() + section.len() > MOST_BYTES - FOOTER_ROOM - 6000 {
+        if page.len() + section.len() > MAX_BYTES - FOOTER_ROOM - 6000 {
             break;
         }
         page += &section;

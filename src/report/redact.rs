@@ -6,8 +6,9 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use regex::Captures;
 use serde_json::Value;
 
-use crate::model::text::identifier;
-use crate::model::{Report, pattern};
+use crate::text::identifier;
+use crate::model::{Report};
+use crate::text::pattern;
 
 #[derive(Default)]
 pub(crate) struct Redactor {

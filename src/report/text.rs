@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::words;
-use crate::model::text::{counted, shorten};
+use crate::text::{counted, shorten};
 use crate::model::{
     Evidence, Finding, Fix, FixKind, Report, Severity, StepResult, TraceStep, Unexplained,
 };

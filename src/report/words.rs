@@ -1,6 +1,6 @@
 //! Phrases and figures that several formats share.
 
-use crate::model::text::counted;
+use crate::text::counted;
 use crate::model::{
     Facts, Finding, Fix, Report, Severity, StepResult, Time, TraceStep, Unexplained,
 };

@@ -8,12 +8,12 @@ use serde_json::Value;
 use super::format::{
     Account, Identity, Listing, Profile, Provider, Snapshot, VERSION, add_identity,
 };
-use crate::model::bounded::read_at_most;
-use crate::model::text::{decode, member, member_items, member_text, printable};
+use crate::text::read_at_most;
+use crate::text::{decode, member, member_items, member_text, printable};
 use crate::model::{Arn, Time};
 use crate::policy::{Policy, document_from};
 
-const MOST_BYTES: usize = 512 << 20;
+const MAX_BYTES: usize = 512 << 20;
 const EXPECTED: &str = "give the JSON output of `aws iam get-account-authorization-details`, `list-instance-profiles`, \
                         `list-roles` or `list-open-id-connect-providers`, or of `iamdx snapshot`";
 
@@ -92,11 +92,11 @@ pub(crate) fn read(name: &str, reader: impl Read) -> Result<Parsed, String> {
 }
 
 fn limited(reader: impl Read) -> Result<Vec<u8>, String> {
-    let bytes = read_at_most(reader, MOST_BYTES).map_err(|error| error.to_string())?;
+    let bytes = read_at_most(reader, MAX_BYTES).map_err(|error| error.to_string())?;
     bytes.ok_or_else(|| {
         format!(
             "it is larger than {} MiB; give one file an account",
-            MOST_BYTES >> 20
+            MAX_BYTES >> 20
         )
     })
 }

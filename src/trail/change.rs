@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::record::Record;
-use crate::model::text::{find_member, member, member_text, printable};
+use crate::text::{find_member, member, member_text, printable};
 use crate::model::{Arn, EventId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -202,7 +202,7 @@ impl History {
             .map(|text| (EventId::of(text), text));
         let kept = ids
             .filter(|(id, _)| wanted.contains(id))
-            .map(|(id, text)| (id, crate::model::text::printable(text).into_owned()));
+            .map(|(id, text)| (id, crate::text::printable(text).into_owned()));
         self.odd_ids = kept.collect();
     }
 

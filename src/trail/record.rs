@@ -31,7 +31,7 @@ impl Record<'_> {
     ) -> Result<(), String> {
         let Some(time) = Time::parse(&fields.time.text()) else {
             return Err(
-                match crate::model::text::shorten(&fields.time.text(), 40).as_ref() {
+                match crate::text::shorten(&fields.time.text(), 40).as_ref() {
                     "" => "a record has no eventTime".to_owned(),
                     time => {
                         format!(
@@ -133,7 +133,7 @@ impl Record<'_> {
     /// The whole record without secrets.
     pub fn scrubbed(&self) -> serde_json::Value {
         let mut value = Json(self.text).value();
-        crate::model::secrets::scrub_json(&mut value);
+        crate::text::secrets::scrub_json(&mut value);
         value
     }
 }

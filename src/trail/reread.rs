@@ -7,11 +7,11 @@ use super::read::{Decoder, Outcome};
 use super::record::Record;
 use super::source::{Place, Source};
 use super::store;
-use crate::model::text::printable;
+use crate::text::printable;
 use crate::model::{Activity, Occurrence, Time};
 
 const AROUND_SECONDS: i64 = 300;
-const MOST_CALLS: usize = 2000;
+const MAX_CALLS: usize = 2000;
 
 fn each_record(
     source: &Source,
@@ -60,7 +60,7 @@ pub(crate) fn activity_around(
     let keep_nearest = |calls: &mut Vec<(crate::model::EventId, Activity)>| {
         calls.sort_by_key(|(id, call)| (!call.is_the_failure, distance(call.time), *id));
         calls.dedup_by_key(|(id, _)| *id);
-        calls.truncate(MOST_CALLS);
+        calls.truncate(MAX_CALLS);
     };
     let (calls, _) = in_parallel(
         sources,
@@ -80,7 +80,7 @@ pub(crate) fn activity_around(
                         record: record.scrubbed(),
                     };
                     calls.push((record.id, activity));
-                    if calls.len() > 2 * MOST_CALLS {
+                    if calls.len() > 2 * MAX_CALLS {
                         keep_nearest(calls);
                     }
                 }

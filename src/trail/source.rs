@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::store;
-use crate::model::text::counted;
+use crate::text::counted;
 use crate::model::{Skipped, Time, is_account_id};
 
 pub(crate) type Reader = Box<dyn Read + Send>;

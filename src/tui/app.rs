@@ -6,7 +6,7 @@ use ratatui::layout::{Rect, Size};
 
 use super::board::{Board, Cursor};
 use super::{layout, pages};
-use crate::model::text::printable;
+use crate::text::printable;
 use crate::model::{Activity, Finding, Occurrence, Report};
 
 /// Work that the state cannot do itself. A number ties an answer to the screen that waits for it.

@@ -11,9 +11,9 @@ use super::app::{App, Effect, Page, Screen};
 use super::board::{Board, Group, Row, Sort, View};
 use super::layout;
 use super::pages::Content;
-use crate::model::text::printable;
+use crate::text::printable;
 
-const MOST_PASTE_BYTES: usize = 8 << 20;
+const MAX_PASTE_BYTES: usize = 8 << 20;
 
 pub(crate) fn handle(app: &mut App, event: Event) -> Option<Effect> {
     let effect = match event {
@@ -296,7 +296,7 @@ fn on_paste(app: &mut App, pasted: &str) -> Option<Effect> {
     let is_typing_filter = app.is_typing_filter;
     let pasted = pasted.replace("\r\n", "\n").replace('\r', "\n");
     match app.top_mut() {
-        _ if pasted.len() > MOST_PASTE_BYTES => {
+        _ if pasted.len() > MAX_PASTE_BYTES => {
             app.status = "That is too long to paste here; use iamdx explain --file".into()
         }
         Screen::Board(board) if is_typing_filter => {

@@ -6,7 +6,7 @@ use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use textwrap::core::display_width;
 
-use crate::model::text::{printable, shorten};
+use crate::text::{printable, shorten};
 use crate::model::{Finding, FixKind, Report, Severity, StepResult};
 use crate::report::words;
 
@@ -17,7 +17,7 @@ pub(super) const DIM: Style = Style::new().dim();
 pub(super) const SELECTED: Style = Style::new().reversed();
 pub(super) const ACCENT: Style = Style::new().fg(Color::Cyan);
 const GOOD: Style = Style::new().fg(Color::Green);
-const MOST_LISTED: usize = 300;
+const MAX_LISTED: usize = 300;
 
 pub(super) fn severity_style(severity: Severity) -> Style {
     Style::new().fg(match severity {
@@ -322,7 +322,7 @@ impl Text {
             let lines = words::coverage(report);
             lines
                 .iter()
-                .take(MOST_LISTED)
+                .take(MAX_LISTED)
                 .for_each(|line| self.put(("  ", PLAIN), line, PLAIN));
         }
         let skipped = report
@@ -353,14 +353,14 @@ impl Text {
             self.heading(title);
         }
         items
-            .take(MOST_LISTED)
+            .take(MAX_LISTED)
             .for_each(|(lead, text)| self.put((&lead, DIM), text.trim_start_matches(": "), PLAIN));
-        if total > MOST_LISTED {
+        if total > MAX_LISTED {
             self.put(
                 ("  ", PLAIN),
                 &format!(
                     "… and {} more; iamdx scan --full lists all",
-                    total - MOST_LISTED
+                    total - MAX_LISTED
                 ),
                 DIM,
             );

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::outcome::{NEEDS_IAM, Outcome, Proof, SILENT, Weight};
 use crate::diagnose::case::Case;
-use crate::model::text::{member, member_text};
+use crate::text::{member, member_text};
 use crate::model::{Arn, Confidence};
 use crate::policy::Policy;
 use crate::trail::{Edit, Entity, Kind};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::outcome::{NEEDS_IAM, Outcome, Proof, SILENT, Weight};
 use crate::diagnose::authorize::Authorization;
 use crate::diagnose::case::Case;
-use crate::model::text::printable;
+use crate::text::printable;
 use crate::model::{Arn, Confidence, Evidence, Layer};
 use crate::policy::{LayerResult, Truth};
 

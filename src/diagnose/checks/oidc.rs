@@ -6,7 +6,7 @@ use super::layers::{judge_layer, verdict};
 use super::outcome::{NEEDS_IAM, NEEDS_LOGS, Outcome, Proof, SILENT, Weight};
 use crate::diagnose::authorize::authorize;
 use crate::diagnose::case::Case;
-use crate::model::text::printable;
+use crate::text::printable;
 use crate::model::{Arn, Confidence, Layer, Time};
 use crate::policy::{Miss, Request, Truth, wildcard_match};
 use crate::snapshot::Listing;

@@ -6,7 +6,7 @@ use super::layers::{is_about, judge_layer, verdict};
 use super::outcome::{NEEDS_IAM, Outcome, Proof, SILENT, Weight};
 use crate::diagnose::authorize::authorize;
 use crate::diagnose::case::Case;
-use crate::model::text::printable;
+use crate::text::printable;
 use crate::model::{Arn, Confidence, Layer};
 use crate::policy::{LayerResult, Miss, Request, Truth};
 use crate::trail::{Change, Edit, Entity, Kind, Sighting};

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-const MOST_NESTING: u8 = 16;
+const MAX_NESTING: u8 = 16;
 
 /// A struct or an array of them. `None` when the text is neither.
 pub(crate) fn athena_struct(text: &str) -> Option<Value> {
@@ -14,7 +14,7 @@ pub(crate) fn athena_struct(text: &str) -> Option<Value> {
 }
 
 fn value(rest: &mut &str, depth: u8) -> Option<Value> {
-    if depth > MOST_NESTING {
+    if depth > MAX_NESTING {
         return None;
     }
     if let Some(inner) = rest

@@ -5,12 +5,12 @@ use std::io::Read;
 use base64::Engine;
 
 use super::split::{Split, split};
-use super::{MOST_RECORD_BYTES, Tally, table};
+use super::{MAX_RECORD_BYTES, Tally, table};
 use crate::trail::fields::Fields;
 use crate::trail::json::Json;
 use crate::trail::record::Record;
 
-const MOST_WRAPPERS: u8 = 6;
+const MAX_WRAPPERS: u8 = 6;
 
 pub(super) fn is_container(key: Json<'_>) -> bool {
     ["Records", "Events", "logEvents"]
@@ -29,7 +29,7 @@ pub(super) fn read(text: &[u8], fields: &Fields<'_>, tally: &mut Tally<'_>, dept
     if is_bare && fields.time.is_absent() && fields.source.is_absent() {
         return tally.fault("an object is no CloudTrail record");
     }
-    if depth <= MOST_WRAPPERS
+    if depth <= MAX_WRAPPERS
         && [fields.identity, fields.parameters, fields.response]
             .iter()
             .any(|field| field.0.starts_with(b"\"{"))
@@ -55,7 +55,7 @@ pub(super) fn read(text: &[u8], fields: &Fields<'_>, tally: &mut Tally<'_>, dept
                     .map(|(key, cell)| (key.as_ref(), cell.as_ref())),
             ),
             tally,
-            MOST_WRAPPERS + 1,
+            MAX_WRAPPERS + 1,
         );
     }
     tally.recognised = true;
@@ -67,7 +67,7 @@ pub(super) fn read(text: &[u8], fields: &Fields<'_>, tally: &mut Tally<'_>, dept
 
 pub(super) fn read_embedded(text: &str, tally: &mut Tally<'_>, depth: u8) {
     let text = text.trim_ascii().as_bytes();
-    if text.starts_with(b"[") && depth < MOST_WRAPPERS {
+    if text.starts_with(b"[") && depth < MAX_WRAPPERS {
         return Json(text)
             .items()
             .for_each(|item| read_value(item, tally, depth + 1));
@@ -94,7 +94,7 @@ fn read_value(value: Json<'_>, tally: &mut Tally<'_>, depth: u8) {
 }
 
 fn unwrap(object: Json<'_>, tally: &mut Tally<'_>, depth: u8) {
-    if depth > MOST_WRAPPERS {
+    if depth > MAX_WRAPPERS {
         return tally.fault("records are wrapped too deeply");
     }
     if object.get("messageType").text() == "CONTROL_MESSAGE" {
@@ -132,10 +132,10 @@ fn subscription_payload(data: &str) -> Option<String> {
         .ok()?;
     let mut payload = String::new();
     flate2::read::MultiGzDecoder::new(&packed[..])
-        .take(MOST_RECORD_BYTES as u64)
+        .take(MAX_RECORD_BYTES as u64)
         .read_to_string(&mut payload)
         .ok()?;
-    Some(payload).filter(|payload| payload.len() < MOST_RECORD_BYTES)
+    Some(payload).filter(|payload| payload.len() < MAX_RECORD_BYTES)
 }
 
 /// Takes what follows a container's array, from its `]`.

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use flate2::{Decompress, FlushDecompress, Status};
 
-const MOST_AT_ONCE: usize = 8 << 20;
+const MAX_AT_ONCE: usize = 8 << 20;
 
 /// Inflates a small, sound file of one member in one call, in two thirds of the time that streaming takes.
 /// Gives the text's length, or `None` for any other file.
@@ -17,7 +17,7 @@ pub(super) fn at_once(
     const MEMBER: &[u8] = &[0x1f, 0x8b, 8];
     let length = u32::from_le_bytes(*packed.last_chunk()?) as usize;
     // libdeflate would stop after the first member without a word.
-    if length > MOST_AT_ONCE || memchr::memmem::find(packed.strip_prefix(MEMBER)?, MEMBER).is_some()
+    if length > MAX_AT_ONCE || memchr::memmem::find(packed.strip_prefix(MEMBER)?, MEMBER).is_some()
     {
         return None;
     }

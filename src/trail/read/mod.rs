@@ -19,8 +19,8 @@ use super::source::{Source, explain_io};
 use crate::model::Skipped;
 
 /// AWS cuts a record at 1 MiB.
-const MOST_RECORD_BYTES: usize = 16 << 20;
-const MOST_NESTING: usize = 128;
+const MAX_RECORD_BYTES: usize = 16 << 20;
+const MAX_NESTING: usize = 128;
 /// Holds a usual delivery whole, still packed.
 const HEAD_BYTES: usize = 1 << 20;
 

@@ -1,6 +1,6 @@
 //! Finds the end of a JSON object and the commas between its own members, 64 bytes at a step. This is the hot loop.
 
-use super::MOST_NESTING;
+use super::MAX_NESTING;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Split {
@@ -103,7 +103,7 @@ pub(super) fn split_with(
             } else {
                 0
             };
-            if depth == 0 || depth > MOST_NESTING {
+            if depth == 0 || depth > MAX_NESTING {
                 end = Some(if depth == 0 {
                     Split::Whole {
                         length: start + bit.trailing_zeros() as usize + 1,

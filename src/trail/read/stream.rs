@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use super::split::{Split, split};
-use super::{MOST_NESTING, MOST_RECORD_BYTES, Tally, envelope};
+use super::{MAX_NESTING, MAX_RECORD_BYTES, Tally, envelope};
 use crate::trail::fields::Fields;
 use crate::trail::json::{Json, string_length};
 use crate::trail::source::explain_io;
@@ -12,10 +12,10 @@ use crate::trail::source::explain_io;
 const WINDOW: usize = 512 << 10;
 /// Enough to see what kind of value comes next.
 const LOOKAHEAD: usize = 4096;
-const MOST_BYTES_WITHOUT_A_RECORD: u64 = 64 << 20;
-const MOST_FAULTS: u64 = 1000;
+const MAX_BYTES_WITHOUT_A_RECORD: u64 = 64 << 20;
+const MAX_FAULTS: u64 = 1000;
 /// Lines of a title or a shell prompt that may stand above the records.
-const MOST_TITLE_LINES: u32 = 5;
+const MAX_TITLE_LINES: u32 = 5;
 
 /// What encloses the current place.
 #[derive(PartialEq)]
@@ -92,7 +92,7 @@ impl Stream<'_> {
     /// Reads more behind what is unread. False when there is no more, or no room for it.
     fn fill(&mut self) -> bool {
         let unread = self.end - self.start;
-        if self.ended || unread >= MOST_RECORD_BYTES {
+        if self.ended || unread >= MAX_RECORD_BYTES {
             return false;
         }
         self.window.copy_within(self.start..self.end, 0);
@@ -120,8 +120,8 @@ impl Stream<'_> {
             if tally.records != records {
                 (records, last_record) = (tally.records, self.position());
             }
-            let is_lost = tally.faults > MOST_FAULTS && tally.faults > tally.records / 10;
-            if is_lost || self.position() - last_record > MOST_BYTES_WITHOUT_A_RECORD {
+            let is_lost = tally.faults > MAX_FAULTS && tally.faults > tally.records / 10;
+            if is_lost || self.position() - last_record > MAX_BYTES_WITHOUT_A_RECORD {
                 let cause = tally
                     .first_fault
                     .as_deref()
@@ -172,7 +172,7 @@ impl Stream<'_> {
     fn enter(&mut self, open: Open, length: usize) -> Step {
         self.open.push(open);
         self.start += length;
-        if self.open.len() > MOST_NESTING {
+        if self.open.len() > MAX_NESTING {
             Err(too_deep())
         } else {
             Ok(())
@@ -261,7 +261,7 @@ impl Stream<'_> {
             && !rest[..length].contains(&b'"');
         let is_title = !in_list
             && tally.records == 0
-            && self.title_lines < MOST_TITLE_LINES
+            && self.title_lines < MAX_TITLE_LINES
             && !rest[..length].contains(&b'"');
         // Files that were joined keep their byte order marks, and text from a chat its code fence.
         let is_harmless = ["\u{feff}", "```"]
@@ -305,12 +305,12 @@ fn container_start(text: &[u8]) -> Option<(usize, bool)> {
 }
 
 fn too_deep() -> String {
-    format!("the JSON nests deeper than {MOST_NESTING} levels, which no CloudTrail record does")
+    format!("the JSON nests deeper than {MAX_NESTING} levels, which no CloudTrail record does")
 }
 
 pub(super) fn too_large() -> String {
     format!(
         "one record is larger than {} MiB, which no CloudTrail record is",
-        MOST_RECORD_BYTES >> 20
+        MAX_RECORD_BYTES >> 20
     )
 }

@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::athena::athena_struct;
 use super::stream::too_large;
-use super::{MOST_RECORD_BYTES, Tally, envelope};
-use crate::model::text::{member, member_text};
+use super::{MAX_RECORD_BYTES, Tally, envelope};
+use crate::text::{member, member_text};
 use crate::trail::fields::KEYS;
 use crate::trail::source::explain_io;
 
@@ -64,7 +64,7 @@ impl Read for Metered<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
         self.row_bytes.set(self.row_bytes.get() + count);
-        if self.row_bytes.get() > MOST_RECORD_BYTES {
+        if self.row_bytes.get() > MAX_RECORD_BYTES {
             Err(io::Error::other(too_large()))
         } else {
             Ok(count)

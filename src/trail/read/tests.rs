@@ -40,7 +40,7 @@ fn respelled(value: &Value, seed: &mut u64) -> String {
                     .iter()
                     .map(|unit| format!("\\u{unit:04x}"))
                     .collect(),
-                _ => crate::model::text::json_inner(&letter.to_string()),
+                _ => crate::text::json_inner(&letter.to_string()),
             };
             format!("\"{}\"", text.chars().map(spell).collect::<String>())
         }

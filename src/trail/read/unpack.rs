@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::gunzip::{self, Gunzip};
 use super::{Decoder, Outcome, Tally, Visit, pipe, stream, table};
 use crate::model::Skipped;
-use crate::model::text::{counted, encoding_of};
+use crate::text::{counted, encoding_of};
 use crate::trail::source::explain_io;
 
-const MOST_LAYERS: u8 = 5;
+const MAX_LAYERS: u8 = 5;
 /// One layer of deflate cannot exceed this ratio, so only nested bombs do.
-const MOST_EXPANSION: u64 = 1100;
+const MAX_EXPANSION: u64 = 1100;
 const FREE_EXPANSION: u64 = 256 << 20;
 const SNIFF_BYTES: usize = 2048;
 const DELIVERY_START: &[u8] = b"{\"Records\":[";
@@ -31,9 +31,9 @@ struct Counted<'m, R> {
 impl<R: Read> Read for Counted<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Meter { packed, unpacked } = self.meter;
-        if unpacked.load(Relaxed) > FREE_EXPANSION + MOST_EXPANSION * packed.load(Relaxed) {
+        if unpacked.load(Relaxed) > FREE_EXPANSION + MAX_EXPANSION * packed.load(Relaxed) {
             return Err(io::Error::other(format!(
-                "it expands more than {MOST_EXPANSION} times, which no log does"
+                "it expands more than {MAX_EXPANSION} times, which no log does"
             )));
         }
         let count = self.reader.read(buffer)?;
@@ -154,10 +154,10 @@ impl<'u> Unpacker<'u, '_> {
     }
 
     fn file(&mut self, name: &str, reader: &mut dyn Read, layers: u8) {
-        if layers > MOST_LAYERS {
+        if layers > MAX_LAYERS {
             return self.skip(
                 name,
-                format!("it is packed more than {MOST_LAYERS} layers deep; unpack it first"),
+                format!("it is packed more than {MAX_LAYERS} layers deep; unpack it first"),
             );
         }
         let mut start = [0; SNIFF_BYTES];

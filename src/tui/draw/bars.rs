@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::model::Severity;
-use crate::model::text::counted;
+use crate::text::counted;
 use crate::tui::app::{App, Screen};
 use crate::tui::pages::{ACCENT, BOLD, Content, DIM, SELECTED, severity_style};
 

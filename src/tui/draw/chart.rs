@@ -29,7 +29,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, board: &Board) {
     );
     let block = panel(&format!(
         "{} over time",
-        crate::model::text::counted(total, "failure")
+        crate::text::counted(total, "failure")
     ))
     .title(
         Line::styled(

@@ -4,7 +4,7 @@ use ratatui::Frame;
 use ratatui::text::Span;
 
 use super::widgets::{cell, panel, put_header, put_row, scrollbar};
-use crate::model::text::counted;
+use crate::text::counted;
 use crate::model::{Activity, Finding, Severity, Time};
 use crate::report::words;
 use crate::tui::board::Cursor;

@@ -46,7 +46,7 @@ pub(crate) fn draw(frame: &mut Frame<'_>, app: &App) {
 fn loading(frame: &mut Frame<'_>, body: Rect, fraction: Option<f64>, stage: &str) {
     let middle = body.centered(Constraint::Max(76), Constraint::Length(3));
     frame.render_widget(
-        Paragraph::new(crate::model::text::printable(stage)).centered(),
+        Paragraph::new(crate::text::printable(stage)).centered(),
         middle,
     );
     if let Some(fraction) = fraction {
@@ -89,7 +89,7 @@ fn paste_box(frame: &mut Frame<'_>, body: Rect, pasted: &str) {
     let mut text = Text::new(area.width.saturating_sub(1));
     let tail = &pasted[pasted.floor_char_boundary(pasted.len().saturating_sub(20_000))..];
     let tail = anstream::adapter::strip_str(tail).to_string();
-    crate::model::secrets::scrub(&tail)
+    crate::text::secrets::scrub(&tail)
         .split('\n')
         .for_each(|line| text.put(("", PLAIN), line, PLAIN));
     let shown = text

@@ -8,7 +8,7 @@ use ratatui::widgets::Paragraph;
 
 use super::chart;
 use super::widgets::{cell, panel, put_header, put_row, scrollbar};
-use crate::model::text::counted;
+use crate::text::counted;
 use crate::model::{Finding, Severity};
 use crate::tui::board::{Board, Group, Row, Sort, caller};
 use crate::tui::layout;
@@ -207,7 +207,7 @@ fn view_words(board: &Board) -> String {
     let view = &board.view;
     let parts = [
         (!view.query.is_empty())
-            .then(|| format!("/{}", crate::model::text::shorten(&view.query, 24))),
+            .then(|| format!("/{}", crate::text::shorten(&view.query, 24))),
         (view.sort != Sort::Urgency).then(|| format!("by {:?}", view.sort).to_lowercase()),
         (view.group != Group::None).then(|| format!("grouped by {:?}", view.group).to_lowercase()),
         view.range

@@ -7,7 +7,7 @@ mod wording;
 use serde_json::json;
 
 use super::authorize::Authorization;
-use crate::model::text::{printable, shell_word};
+use crate::text::{printable, shell_word};
 use crate::model::{Fix, FixKind};
 use crate::trail::{Change, Edit, Kind};
 use mend::mend;

@@ -16,7 +16,7 @@ pub(super) use matching::Matched;
 pub(super) use template::Values;
 
 use crate::model::Symptom;
-use crate::model::text::decode;
+use crate::text::decode;
 use pattern::{Haystack, Patterns};
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::Layer;
-use crate::model::text::member;
+use crate::text::member;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Step {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 static TEXT: LazyLock<String> = LazyLock::new(|| {
     let mut text = String::with_capacity(3 << 20);
-    let mut data = flate2::read::GzDecoder::new(&include_bytes!("catalog.tsv.gz")[..]);
+    let mut data = flate2::read::GzDecoder::new(&include_bytes!("actions.tsv.gz")[..]);
     data.read_to_string(&mut text)
         .expect("the embedded catalogue is gzipped text");
     text

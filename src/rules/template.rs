@@ -7,7 +7,7 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
 
 use super::file::Rule;
 use super::matching::Match;
-use crate::model::text::{hcl_inner, identifier, json_inner, printable, shell_word};
+use crate::text::{hcl_inner, identifier, json_inner, printable, shell_word};
 use crate::model::{Fix, FixKind};
 
 pub(crate) type Values<'v> = BTreeMap<&'v str, Value>;
@@ -159,8 +159,8 @@ impl Rule {
 
 /// Inside quotes, the quotes around a value would end them instead.
 fn quotes_a_placeholder(source: &str) -> bool {
-    let plain = crate::model::pattern!(r"(?s)\{%.*?%\}").replace_all(source, "");
-    let plain = crate::model::pattern!(r"(?s)\{\{.*?\}\}").replace_all(&plain, "\0");
+    let plain = crate::text::pattern!(r"(?s)\{%.*?%\}").replace_all(source, "");
+    let plain = crate::text::pattern!(r"(?s)\{\{.*?\}\}").replace_all(&plain, "\0");
     let mut open = None;
     let commands = plain
         .lines()

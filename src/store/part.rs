@@ -6,7 +6,7 @@ use std::path::Path;
 use polars::prelude::*;
 use serde_json::json;
 
-use crate::model::secrets::scrub;
+use crate::text::secrets::scrub;
 use crate::model::{EventId, Skipped, Time};
 use crate::trail::collect::{Collector, is_iam_region};
 use crate::trail::history::Stamp;

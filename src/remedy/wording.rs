@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::step::{Step, is_guardrail};
-use crate::model::text::{hcl_inner, identifier, printable};
+use crate::text::{hcl_inner, identifier, printable};
 use crate::model::{Arn, Layer};
 use crate::policy::Request;
 

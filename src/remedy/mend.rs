@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::step::Step;
 use crate::diagnose::authorize::Authorization;
 use crate::model::Layer;
-use crate::model::text::member;
+use crate::text::member;
 use crate::policy::{Cited, Decision, LayerResult, Level, Policy, Request, Stack, Truth, evaluate};
 
 /// The steps for one request, and whether every known layer then allows it.

@@ -1,0 +1,24 @@
+//! Text that comes from outside: reading it, keeping secrets out of it, and keeping it as text
+//! wherever it is shown. Every room uses this one, and it uses none.
+
+mod members;
+mod quote;
+mod read;
+pub(crate) mod secrets;
+mod words;
+
+pub(crate) use members::{find_member, member, member_items, member_text};
+pub(crate) use quote::{hcl_inner, identifier, json_inner, printable, shell_word};
+pub(crate) use read::{Decoded, NotText, decode, is_binary, read_at_most};
+pub(crate) use words::{counted, first_word, shorten};
+
+/// A regular expression from a literal, compiled on first use.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($source).expect("a literal pattern is valid")
+        });
+        &*COMPILED
+    }};
+}
+pub(crate) use pattern;
