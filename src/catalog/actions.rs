@@ -1,26 +1,37 @@
-//! What AWS's actions take and need. `scripts/refresh_catalog.py` writes the data and describes its lines.
+//! What AWS's actions take and need. `scripts/refresh_catalog.py` writes the data and describes
+//! its lines: each is a lower-case key and its fields, with tabs between them.
 
 use std::cmp::Ordering;
 use std::io::Read;
 use std::sync::LazyLock;
 
+/// Where a field stands in a line, after the key.
+const ACTION: usize = 0;
+const RESOURCE_FORM: usize = 1;
+const PASSES_ROLE: usize = 2;
+
+/// Room for the unpacked data, so that its buffer need not grow.
+const EXPECTED_BYTES: usize = 3 << 20;
+
 static TEXT: LazyLock<String> = LazyLock::new(|| {
-    let mut text = String::with_capacity(3 << 20);
+    let mut text = String::with_capacity(EXPECTED_BYTES);
     let mut data = flate2::read::GzDecoder::new(&include_bytes!("actions.tsv.gz")[..]);
     data.read_to_string(&mut text)
         .expect("the embedded catalogue is gzipped text");
     text
 });
 
-/// The lines are sorted, and searching them in place spares a short run the building of an index.
+/// The lines are sorted, and a binary search in place spares a short run the building of an index.
 fn field(key: &str, index: usize) -> Option<&'static str> {
-    let (key, mut lines) = (key.to_ascii_lowercase(), TEXT.as_str());
+    let key = key.to_ascii_lowercase();
+    let mut lines = TEXT.as_str();
     while !lines.is_empty() {
-        let start =
-            memchr::memrchr(b'\n', &lines.as_bytes()[..lines.len() / 2]).map_or(0, |at| at + 1);
-        let end = start + memchr::memchr(b'\n', &lines.as_bytes()[start..])?;
-        let (own, fields) = lines[start..end].split_once('\t')?;
-        lines = match key.as_str().cmp(own) {
+        // The line that holds the middle byte.
+        let bytes = lines.as_bytes();
+        let start = memchr::memrchr(b'\n', &bytes[..bytes.len() / 2]).map_or(0, |at| at + 1);
+        let end = start + memchr::memchr(b'\n', &bytes[start..])?;
+        let (line_key, fields) = lines[start..end].split_once('\t')?;
+        lines = match key.as_str().cmp(line_key) {
             Ordering::Less => &lines[..start],
             Ordering::Equal => return fields.split('\t').nth(index),
             Ordering::Greater => &lines[end + 1..],
@@ -31,18 +42,17 @@ fn field(key: &str, index: usize) -> Option<&'static str> {
 
 /// The action that authorizes an operation: `s3:ListBucket` for `ListObjectsV2`.
 pub(crate) fn action_for(service: &str, operation: &str) -> Option<String> {
-    let renamed = field(&format!("{service}>{operation}"), 0).map(str::to_owned);
-    renamed.or_else(|| {
-        Some(format!(
-            "{service}:{}",
-            field(&format!("{service}:{operation}"), 0)?
-        ))
-    })
+    // Only an operation whose action has another name has a line with `>`.
+    if let Some(action) = field(&format!("{service}>{operation}"), ACTION) {
+        return Some(action.to_owned());
+    }
+    let name = field(&format!("{service}:{operation}"), ACTION)?;
+    Some(format!("{service}:{name}"))
 }
 
 /// The form of the action's main resource, with `${Name}` for each part; `*` if it takes none.
 pub(crate) fn resource_form(action: &str) -> Option<&'static str> {
-    field(action, 1).filter(|form| !form.is_empty())
+    field(action, RESOURCE_FORM).filter(|form| !form.is_empty())
 }
 
 pub(crate) fn takes_no_resource(action: &str) -> bool {
@@ -50,7 +60,7 @@ pub(crate) fn takes_no_resource(action: &str) -> bool {
 }
 
 pub(crate) fn passes_role(action: &str) -> bool {
-    field(action, 2) == Some("P")
+    field(action, PASSES_ROLE) == Some("P")
 }
 
 #[cfg(test)]

@@ -1,5 +1,13 @@
-//! ARNs as people paste them: fields may be masked or empty.
+//! ARNs as people paste them: fields may be masked or empty. Every room that names a principal or
+//! a resource takes it apart here.
+//!
+//! `parse`, `kind` and `name` run for every log record. They search byte by byte, as the parts are
+//! too short for `split` to pay.
 
+/// What starts the resource of a role session: `assumed-role/ROLE/SESSION`.
+const SESSION_PREFIX: &str = "assumed-role/";
+
+/// `arn:partition:service:region:account:resource`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Arn<'a> {
     pub partition: &'a str,
@@ -12,72 +20,64 @@ pub(crate) struct Arn<'a> {
 impl<'a> Arn<'a> {
     #[inline]
     pub fn parse(text: &'a str) -> Option<Self> {
-        let mut rest = text.strip_prefix("arn:")?;
-        // The parts are too short for `split` to pay, and this runs for every record.
-        let mut next = || {
-            let (part, after) = rest.split_at(rest.bytes().position(|byte| byte == b':')?);
-            rest = &after[1..];
-            Some(part)
-        };
+        let rest = text.strip_prefix("arn:")?;
+        let (partition, rest) = split_at_colon(rest)?;
+        let (service, rest) = split_at_colon(rest)?;
+        let (region, rest) = split_at_colon(rest)?;
+        let (account, resource) = split_at_colon(rest)?;
         Some(Self {
-            partition: next()?,
-            service: next()?,
-            region: next()?,
-            account: next()?,
-            resource: rest,
+            partition,
+            service,
+            region,
+            account,
+            resource,
         })
     }
 
     /// The resource type: `role` in `role/path/name`.
     #[inline]
     pub fn kind(&self) -> &'a str {
-        &self.resource[..self
-            .resource
+        let resource = self.resource;
+        let end = resource
             .bytes()
-            .position(|byte| byte == b'/' || byte == b':')
-            .unwrap_or(self.resource.len())]
+            .position(|byte| byte == b'/' || byte == b':');
+        &resource[..end.unwrap_or(resource.len())]
     }
 
     /// The name without its path. For a role session, the role's name.
     #[inline]
     pub fn name(&self) -> &'a str {
-        match self.resource.strip_prefix("assumed-role/") {
-            Some(rest) => {
-                &rest[..rest
-                    .bytes()
-                    .position(|byte| byte == b'/')
-                    .unwrap_or(rest.len())]
-            }
-            None => {
-                &self.resource[self
-                    .resource
-                    .bytes()
-                    .rposition(|byte| byte == b'/')
-                    .map_or(0, |at| at + 1)..]
-            }
+        if let Some(rest) = self.resource.strip_prefix(SESSION_PREFIX) {
+            let end = rest.bytes().position(|byte| byte == b'/');
+            return &rest[..end.unwrap_or(rest.len())];
+        }
+        match self.resource.bytes().rposition(|byte| byte == b'/') {
+            Some(slash) => &self.resource[slash + 1..],
+            None => self.resource,
         }
     }
 
+    /// The name of a role session.
     pub fn session(&self) -> Option<&'a str> {
-        Some(
-            self.resource
-                .strip_prefix("assumed-role/")?
-                .split_once('/')?
-                .1,
-        )
+        let rest = self.resource.strip_prefix(SESSION_PREFIX)?;
+        let (_role, session) = rest.split_once('/')?;
+        Some(session)
     }
 
     /// Whether this is an IAM role or one of its sessions.
     pub fn is_role(&self) -> bool {
-        self.service == "sts" && self.resource.starts_with("assumed-role/")
-            || self.service == "iam" && self.kind() == "role"
+        match self.service {
+            "sts" => self.resource.starts_with(SESSION_PREFIX),
+            "iam" => self.kind() == "role",
+            _ => false,
+        }
     }
 
     /// Whether both name one role or user. Paths are ignored, as session ARNs drop them.
     pub fn same_identity(&self, other: &Arn<'_>) -> bool {
         self.account == other.account
             && self.name().eq_ignore_ascii_case(other.name())
-            && (self.is_role() && other.is_role() || self.kind() == other.kind())
+            && ((self.is_role() && other.is_role()) || self.kind() == other.kind())
     }
 
     pub fn is_service_linked(&self) -> bool {
@@ -106,26 +106,34 @@ impl<'a> Arn<'a> {
     }
 }
 
+#[inline]
+fn split_at_colon(text: &str) -> Option<(&str, &str)> {
+    let colon = text.bytes().position(|byte| byte == b':')?;
+    Some((&text[..colon], &text[colon + 1..]))
+}
+
 /// Whether this is a real account id, not a mask such as `xxxx`.
 pub(crate) fn is_account_id(text: &str) -> bool {
     text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 pub(crate) fn partition_of(region: &str) -> &'static str {
-    match region {
-        _ if region.starts_with("cn-") => "aws-cn",
-        _ if region.starts_with("us-gov-") => "aws-us-gov",
-        _ if region.starts_with("eusc-") => "aws-eusc",
-        _ => "aws",
+    if region.starts_with("cn-") {
+        "aws-cn"
+    } else if region.starts_with("us-gov-") {
+        "aws-us-gov"
+    } else if region.starts_with("eusc-") {
+        "aws-eusc"
+    } else {
+        "aws"
     }
 }
 
 /// Every ARN in free text, without the punctuation around it.
 pub(crate) fn arns_in(text: &str) -> impl Iterator<Item = &str> {
-    memchr::memmem::find_iter(text.as_bytes(), b"arn:aws").filter_map(|at| {
-        let arn = crate::text::first_word(&text[at..]);
-        Arn::parse(arn).map(|_| arn)
-    })
+    memchr::memmem::find_iter(text.as_bytes(), b"arn:aws")
+        .map(|at| crate::text::first_word(&text[at..]))
+        .filter(|word| Arn::parse(word).is_some())
 }
 
 #[cfg(test)]
@@ -144,7 +152,8 @@ mod tests {
 
     #[test]
     fn arns_are_cut_from_their_punctuation() {
-        let text = "Role (arn:aws:iam::<ACCOUNT>:role/a) and 'arn:aws:s3:::b/*', then arn:aws:iam::***:user/c.";
+        let text = "Role (arn:aws:iam::<ACCOUNT>:role/a) and 'arn:aws:s3:::b/*', \
+                    then arn:aws:iam::***:user/c.";
         let found: Vec<_> = arns_in(text).collect();
         assert_eq!(
             found,

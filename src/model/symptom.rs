@@ -1,4 +1,5 @@
-//! One failure as the rules see it, whether it was pasted or logged.
+//! One failure as the rules see it, whether it was pasted or logged. The readers of pastes and
+//! of logs make a `Symptom`, and diagnosis turns it into a `Finding`.
 
 use serde::{Deserialize, Serialize};
 
@@ -19,24 +20,31 @@ pub(crate) enum Layer {
 }
 
 impl Layer {
+    /// Its name in rule files and in a report's trace.
     pub fn id(self) -> &'static str {
-        self.names().0
-    }
-
-    pub fn title(self) -> &'static str {
-        self.names().1
-    }
-
-    fn names(self) -> (&'static str, &'static str) {
         match self {
-            Self::Scp => ("scp", "service control policies"),
-            Self::Rcp => ("rcp", "resource control policies"),
-            Self::Endpoint => ("endpoint", "VPC endpoint policy"),
-            Self::Trust => ("trust", "trust policy"),
-            Self::Resource => ("resource", "resource policy"),
-            Self::Identity => ("identity", "identity policies"),
-            Self::Boundary => ("boundary", "permissions boundary"),
-            Self::Session => ("session", "session policy"),
+            Self::Scp => "scp",
+            Self::Rcp => "rcp",
+            Self::Endpoint => "endpoint",
+            Self::Trust => "trust",
+            Self::Resource => "resource",
+            Self::Identity => "identity",
+            Self::Boundary => "boundary",
+            Self::Session => "session",
+        }
+    }
+
+    /// Its name in a sentence.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Scp => "service control policies",
+            Self::Rcp => "resource control policies",
+            Self::Endpoint => "VPC endpoint policy",
+            Self::Trust => "trust policy",
+            Self::Resource => "resource policy",
+            Self::Identity => "identity policies",
+            Self::Boundary => "permissions boundary",
+            Self::Session => "session policy",
         }
     }
 }
@@ -62,32 +70,33 @@ pub(crate) struct Symptom {
 impl Symptom {
     /// Adds what another account of the same failure knows: its record, or its decoded message.
     pub fn absorb(&mut self, other: Self) {
-        if other.layer > self.layer || other.facts.action.is_some() && self.facts.action.is_none() {
+        let adds_action = other.facts.action.is_some() && self.facts.action.is_none();
+        if other.layer > self.layer || adds_action {
             self.text = format!("{} {}", other.text, self.text);
-            (self.layer, self.explicit_deny, self.deny_policy) =
-                (other.layer, other.explicit_deny, other.deny_policy);
+            self.layer = other.layer;
+            self.explicit_deny = other.explicit_deny;
+            self.deny_policy = other.deny_policy;
         }
         self.denied |= other.denied;
         self.codes.extend(other.codes);
         self.context.extend(other.context);
         self.nearby = format!("{} {}", self.nearby, other.nearby);
-        let (own, other) = (&mut self.facts, other.facts);
-        for (own, other) in [
-            (&mut own.error_code, other.error_code),
-            (&mut own.action, other.action),
-            (&mut own.principal, other.principal),
-            (&mut own.resource, other.resource),
-            (&mut own.service, other.service),
-            (&mut own.operation, other.operation),
-            (&mut own.caller, other.caller),
-        ] {
-            *own = own.take().or(other);
-        }
-        (own.account, own.region) = (
-            other.account.or(own.account.take()),
-            other.region.or(own.region.take()),
-        );
+        merge_facts(&mut self.facts, other.facts);
     }
+}
+
+/// `other` only fills gaps, but for the account and the region, where it has the last word.
+fn merge_facts(own: &mut Facts, other: Facts) {
+    own.error_code = own.error_code.take().or(other.error_code);
+    own.action = own.action.take().or(other.action);
+    own.principal = own.principal.take().or(other.principal);
+    own.resource = own.resource.take().or(other.resource);
+    own.service = own.service.take().or(other.service);
+    own.operation = own.operation.take().or(other.operation);
+    own.caller = own.caller.take().or(other.caller);
+
+    own.account = other.account.or(own.account.take());
+    own.region = other.region.or(own.region.take());
 }
 
 /// One distinct error in a paste.

@@ -1,4 +1,5 @@
-//! Time at CloudTrail's resolution: whole seconds, UTC.
+//! Time at CloudTrail's resolution: whole seconds, UTC. Logs, IAM files and the command line all
+//! have their times read here.
 
 use std::fmt;
 
@@ -9,11 +10,20 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(pub i64);
 
+const MINUTE: i64 = 60;
+const HOUR: i64 = 60 * MINUTE;
+const DAY: i64 = 24 * HOUR;
+
+/// September 2001, in each unit. A smaller number is no epoch time: `20260319` is a date.
+const MIN_EPOCH_SECONDS: f64 = 1e9;
+const MIN_EPOCH_MILLISECONDS: f64 = 1e12;
+
 const ZONED: [&str; 3] = [
     "%Y-%m-%dT%H:%M:%S%.f%#z",
     "%Y-%m-%d %H:%M:%S%.f %#z",
     "%B %d %Y %H:%M:%S (UTC%:z)",
 ];
+/// A time without a zone is one of these, alone or followed by one of `CLOCKS`.
 const DATES: [&str; 8] = [
     "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d %Y", "%Y%m%d",
 ];
@@ -36,119 +46,135 @@ impl Time {
     /// Reads the spellings that exports and spreadsheets write. A time without a zone is UTC.
     /// `03/09/2026` is refused, because it names two different days.
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let time =
-            Self::parse_canonical(text.as_bytes()).or_else(|| Self::parse_other(text.trim()))?;
+        let time = parse_canonical(text.as_bytes()).or_else(|| parse_other(text.trim()))?;
         (Self::MIN..=Self::MAX).contains(&time).then_some(time)
     }
 
-    fn parse_canonical(text: &[u8]) -> Option<Self> {
-        let [
-            _,
-            _,
-            _,
-            _,
-            b'-',
-            _,
-            _,
-            b'-',
-            _,
-            _,
-            b'T',
-            _,
-            _,
-            b':',
-            _,
-            _,
-            b':',
-            _,
-            _,
-            b'Z',
-        ] = text
-        else {
-            return None;
-        };
-        let number = |from: usize, to: usize| {
-            text[from..to].iter().try_fold(0, |sum, byte| {
-                byte.is_ascii_digit()
-                    .then(|| sum * 10 + u32::from(byte - b'0'))
-            })
-        };
-        let date = NaiveDate::from_ymd_opt(number(0, 4)? as i32, number(5, 7)?, number(8, 10)?)?;
-        Some(Self(
-            date.and_hms_opt(number(11, 13)?, number(14, 16)?, number(17, 19)?)?
-                .and_utc()
-                .timestamp(),
-        ))
+    /// Whole days since the Unix epoch, for telling whether two times share a date.
+    pub(crate) fn day(self) -> i64 {
+        self.0 / DAY
     }
 
-    fn parse_other(text: &str) -> Option<Self> {
-        if let Ok(epoch) = text.parse::<f64>()
-            && epoch >= 1e9
-        {
-            return Some(Self(
-                if epoch >= 1e12 { epoch / 1000.0 } else { epoch } as i64
-            ));
-        }
-        let plain = text.replace(',', "").to_ascii_uppercase();
-        let zoned = DateTime::parse_from_rfc3339(text)
-            .or_else(|_| DateTime::parse_from_rfc2822(text))
-            .ok();
-        if let Some(time) = zoned.or_else(|| {
-            ZONED
-                .iter()
-                .find_map(|form| DateTime::parse_from_str(&plain, form).ok())
-        }) {
-            return Some(Self(time.timestamp()));
-        }
-        let plain = plain
-            .trim_end_matches("UTC")
-            .trim_end_matches('Z')
-            .trim_end();
-        let on = |date: &str| {
-            let timed = CLOCKS.iter().find_map(|clock| {
-                NaiveDateTime::parse_from_str(plain, &format!("{date}{clock}")).ok()
-            });
-            let time = timed.or_else(|| {
-                NaiveDate::parse_from_str(plain, date)
-                    .ok()?
-                    .and_hms_opt(0, 0, 0)
-            })?;
-            Some(Self(time.and_utc().timestamp())).filter(|time| *time >= Self::MIN)
-        };
-        DATES
-            .iter()
-            .find_map(|date| on(date))
-            .or_else(|| match (on("%m/%d/%Y"), on("%d/%m/%Y")) {
-                (Some(american), Some(european)) if american != european => None,
-                (american, european) => american.or(european),
-            })
+    fn to_utc(self) -> DateTime<Utc> {
+        DateTime::from_timestamp(self.0, 0).unwrap_or_default()
     }
 
     pub(crate) fn format(self, form: &str) -> String {
-        DateTime::from_timestamp(self.0, 0)
-            .unwrap_or_default()
-            .format(form)
-            .to_string()
+        self.to_utc().format(form).to_string()
     }
 
     /// How long after `earlier` this is, in words: `3 s`, `20 min`, `2 days`.
     pub(crate) fn after(self, earlier: Self) -> String {
-        match self.0 - earlier.0 {
-            seconds @ ..120 => format!("{seconds} s"),
-            seconds @ ..7200 => format!("{} min", seconds / 60),
-            seconds @ ..172_800 => format!("{} h", seconds / 3600),
-            seconds => format!("{} days", seconds / 86_400),
+        let seconds = self.0 - earlier.0;
+        if seconds < 2 * MINUTE {
+            format!("{seconds} s")
+        } else if seconds < 2 * HOUR {
+            format!("{} min", seconds / MINUTE)
+        } else if seconds < 2 * DAY {
+            format!("{} h", seconds / HOUR)
+        } else {
+            format!("{} days", seconds / DAY)
         }
     }
 }
 
+/// CloudTrail's own spelling, `2026-03-19T09:00:00Z`. Every log record comes through here, so the
+/// digits are read by their position.
+#[inline]
+fn parse_canonical(text: &[u8]) -> Option<Time> {
+    let text: &[u8; 20] = text.try_into().ok()?;
+    if [text[4], text[7], text[10], text[13], text[16], text[19]] != *b"--T::Z" {
+        return None;
+    }
+    let year = decimal(&text[0..4])?;
+    let month = decimal(&text[5..7])?;
+    let day = decimal(&text[8..10])?;
+    let hour = decimal(&text[11..13])?;
+    let minute = decimal(&text[14..16])?;
+    let second = decimal(&text[17..19])?;
+    let date = NaiveDate::from_ymd_opt(year as i32, month, day)?;
+    let time = date.and_hms_opt(hour, minute, second)?;
+    Some(Time(time.and_utc().timestamp()))
+}
+
+#[inline]
+fn decimal(digits: &[u8]) -> Option<u32> {
+    let mut number = 0;
+    for &digit in digits {
+        if !digit.is_ascii_digit() {
+            return None;
+        }
+        number = number * 10 + u32::from(digit - b'0');
+    }
+    Some(number)
+}
+
+fn parse_other(text: &str) -> Option<Time> {
+    if let Some(time) = parse_epoch(text) {
+        return Some(time);
+    }
+    let standard =
+        DateTime::parse_from_rfc3339(text).or_else(|_| DateTime::parse_from_rfc2822(text));
+    if let Ok(time) = standard {
+        return Some(Time(time.timestamp()));
+    }
+    let plain = text.replace(',', "").to_ascii_uppercase();
+    parse_zoned(&plain).or_else(|| parse_unzoned(&plain))
+}
+
+fn parse_epoch(text: &str) -> Option<Time> {
+    let number: f64 = text.parse().ok()?;
+    if number >= MIN_EPOCH_MILLISECONDS {
+        Some(Time((number / 1000.0) as i64))
+    } else if number >= MIN_EPOCH_SECONDS {
+        Some(Time(number as i64))
+    } else {
+        None
+    }
+}
+
+fn parse_zoned(text: &str) -> Option<Time> {
+    let time = ZONED
+        .iter()
+        .find_map(|form| DateTime::parse_from_str(text, form).ok())?;
+    Some(Time(time.timestamp()))
+}
+
+fn parse_unzoned(text: &str) -> Option<Time> {
+    let text = text
+        .trim_end_matches("UTC")
+        .trim_end_matches('Z')
+        .trim_end();
+    if let Some(time) = DATES.iter().find_map(|form| parse_dated(text, form)) {
+        return Some(time);
+    }
+    let american = parse_dated(text, "%m/%d/%Y");
+    let european = parse_dated(text, "%d/%m/%Y");
+    match (american, european) {
+        (Some(american), Some(european)) if american != european => None,
+        _ => american.or(european),
+    }
+}
+
+/// A date in the given form, at midnight unless a time of day follows it.
+fn parse_dated(text: &str, date_form: &str) -> Option<Time> {
+    let with_clock = CLOCKS.iter().find_map(|clock_form| {
+        NaiveDateTime::parse_from_str(text, &format!("{date_form}{clock_form}")).ok()
+    });
+    let naive = match with_clock {
+        Some(naive) => naive,
+        None => NaiveDate::parse_from_str(text, date_form)
+            .ok()?
+            .and_hms_opt(0, 0, 0)?,
+    };
+    let time = Time(naive.and_utc().timestamp());
+    // A form that took a day for the year leaves the text to a later form.
+    (time >= Time::MIN).then_some(time)
+}
+
 impl fmt::Display for Time {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            out,
-            "{:?}",
-            DateTime::from_timestamp(self.0, 0).unwrap_or_default()
-        )
+        write!(out, "{:?}", self.to_utc())
     }
 }
 

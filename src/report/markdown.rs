@@ -1,201 +1,163 @@
-//! Markdown for a job summary, a pull request or a ticket.
+//! Markdown for a job summary, a pull request or a ticket. This file chooses what is said and how
+//! much of it fits; `markup` does the escaping.
 
 use std::fmt::Write;
 
+use super::markup::{fenced, folded, plain};
 use super::words;
+use crate::model::{Alternative, Finding, Fix, FixKind, Report};
 use crate::text::{counted, shorten};
-use crate::model::{Finding, FixKind, Report};
 
 /// GitHub refuses a comment above 65,536 characters. Counting bytes errs on the safe side.
 const MAX_BYTES: usize = 65_536;
-const FOOTER_ROOM: usize = 10_000;
+/// The footer holds three lists; a fourth share is left for their headings.
+const MAX_FOOTER_BYTES: usize = 10_000;
+const MAX_FOOTER_LIST_BYTES: usize = MAX_FOOTER_BYTES / 4;
+/// The findings that do not fit in full get a notice and a list.
+const MAX_OVERFLOW_BYTES: usize = 6000;
+const MAX_OVERFLOW_LIST_BYTES: usize = 5500;
+const MAX_IN_FULL_BYTES: usize = MAX_BYTES - MAX_FOOTER_BYTES - MAX_OVERFLOW_BYTES;
+const MAX_ITEM_CHARACTERS: usize = 400;
 
-/// Text that Markdown, HTML and GitHub's mentions and links all leave as it is.
-fn plain(text: &str) -> String {
-    let word = |word: &str| {
-        let bare = word.trim_end_matches(['.', ',', ':', ';']);
-        if bare.contains(['@', '#', '/', ':', '$']) && !bare.contains(['`', '<', '>', '[', '|'])
-            || bare.starts_with("www.") && !bare.contains(['`', '<', '['])
-        {
-            return format!("`{bare}`{}", &word[bare.len()..]);
+pub(super) fn render(report: &Report) -> String {
+    let mut page = format!("## iamdx: {}\n\n", words::tally(report));
+    for (index, section) in report.findings.iter().map(finding).enumerate() {
+        if page.len() + section.len() > MAX_IN_FULL_BYTES {
+            page += &overflow(&report.findings[index..]);
+            break;
         }
-        let escape = |character: char| match character {
-            '<' => "&lt;".into(),
-            '>' => "&gt;".into(),
-            '&' => "&amp;".into(),
-            // A word joiner keeps GitHub from seeing a mention or a link.
-            '@' | '#' => format!("\\{character}&#8288;"),
-            ':' if word.contains("://") => ":&#8288;".into(),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '!' | '$' => format!("\\{character}"),
-            _ => character.to_string(),
-        };
-        word.chars().map(escape).collect()
-    };
-    text.split(' ').map(word).collect::<Vec<_>>().join(" ")
-}
-
-fn fenced(language: &str, code: &str) -> String {
-    let longest = code
-        .split(|character| character != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{code}\n{fence}\n\n")
-}
-
-fn folded(title: &str, body: &str) -> String {
-    if body.is_empty() {
-        String::new()
-    } else {
-        format!(
-            "<details><summary>{title}</summary>\n\n{}\n\n</details>\n\n",
-            body.trim_end()
-        )
+        page += &section;
     }
+    page += &footer(report);
+    page
 }
 
 pub(crate) fn finding(finding: &Finding) -> String {
-    let mut page = format!(
-        "### {}: {} (`{}`)\n\n{}\n\n",
-        finding.severity,
-        plain(&finding.title),
-        finding.rule,
-        plain(&finding.summary)
-    );
-    let location = words::location(&finding.facts)
-        .map(|location| format!(" · {location}"))
-        .unwrap_or_default();
-    _ = write!(
-        page,
-        "<sub>{}</sub>\n\n{}\n\n",
-        plain(&format!("{}{location}", words::standing(finding))),
-        plain(&finding.cause)
-    );
-    let mut evidence = String::new();
-    for item in finding.timeline() {
-        let time = item
-            .time
-            .map(|time| format!("{}: ", words::clock(time)))
-            .unwrap_or_default();
-        let id = item
-            .event_id
-            .as_ref()
-            .map(|id| format!(" (event {})", plain(id)))
-            .unwrap_or_default();
-        _ = writeln!(evidence, "- {time}{}{id}", plain(&item.text));
+    let mut page = introduction(finding);
+    page += &folded("Evidence", &evidence(finding));
+    if let Some(check) = &finding.check {
+        _ = write!(page, "**To confirm**\n\n{}", fenced("sh", check));
     }
-    finding.trace.iter().for_each(|step| {
-        _ = writeln!(
-            evidence,
-            "- Layer {} {}: {}",
-            step.layer,
-            words::mark(step),
-            plain(&step.text)
-        )
-    });
-    page += &folded("Evidence", &evidence);
-    finding
-        .check
-        .iter()
-        .for_each(|check| _ = write!(page, "**To confirm**\n\n{}", fenced("sh", check)));
     for fix in &finding.fixes {
-        let body = if fix.kind == FixKind::Advice {
-            format!("{}\n\n", plain(&fix.text))
-        } else {
-            fenced(fix.kind.language(), &fix.text)
-        };
-        _ = write!(page, "**Fix:** {}\n\n{body}", plain(&fix.title));
-        words::verification(fix)
-            .iter()
-            .for_each(|verification| _ = write!(page, "{verification}\n\n"));
+        page += &fix_section(fix);
     }
-    let others = finding.alternatives.iter().map(|other| {
-        format!(
-            "`{}`: {}\n\n{}",
-            other.rule,
-            plain(&other.title),
-            fenced("sh", &other.check)
-        )
-    });
-    page += &folded("Other causes, best first", &others.collect::<String>());
+    let alternatives: String = finding.alternatives.iter().map(alternative).collect();
+    page += &folded("Other causes, best first", &alternatives);
     if !finding.needs.is_empty() {
-        _ = write!(
-            page,
-            "To settle it: {}\n\n",
-            plain(&finding.needs.join("; "))
-        );
+        let needs = plain(&finding.needs.join("; "));
+        _ = write!(page, "To settle it: {needs}\n\n");
     }
-    finding
-        .links
-        .iter()
-        .for_each(|link| _ = writeln!(page, "- <{}>", link.replace(['<', '>', ' '], "")));
+    for link in &finding.links {
+        _ = writeln!(page, "- <{}>", link.replace(['<', '>', ' '], ""));
+    }
     page + "\n"
 }
 
-/// A list of at most `room` bytes, which says how much it leaves out.
-fn list(items: impl ExactSizeIterator<Item = String>, room: usize) -> String {
-    let (mut text, total) = (String::new(), items.len());
+/// What failed, where and why.
+fn introduction(finding: &Finding) -> String {
+    let mut standing = words::standing(finding);
+    if let Some(location) = words::location(&finding.facts) {
+        _ = write!(standing, " · {location}");
+    }
+    format!(
+        "### {severity}: {title} (`{rule}`)\n\n{summary}\n\n<sub>{standing}</sub>\n\n{cause}\n\n",
+        severity = finding.severity,
+        title = plain(&finding.title),
+        rule = finding.rule,
+        summary = plain(&finding.summary),
+        standing = plain(&standing),
+        cause = plain(&finding.cause),
+    )
+}
+
+/// The timeline and then the trace, as one list.
+fn evidence(finding: &Finding) -> String {
+    let mut list = String::new();
+    for item in finding.timeline() {
+        let time = match item.time {
+            Some(time) => format!("{}: ", words::clock(time)),
+            None => String::new(),
+        };
+        let event = match &item.event_id {
+            Some(id) => format!(" (event {})", plain(id)),
+            None => String::new(),
+        };
+        _ = writeln!(list, "- {time}{}{event}", plain(&item.text));
+    }
+    for step in &finding.trace {
+        let mark = words::mark(step);
+        _ = writeln!(list, "- Layer {} {mark}: {}", step.layer, plain(&step.text));
+    }
+    list
+}
+
+fn fix_section(fix: &Fix) -> String {
+    let body = if fix.kind == FixKind::Advice {
+        format!("{}\n\n", plain(&fix.text))
+    } else {
+        fenced(fix.kind.language(), &fix.text)
+    };
+    let mut section = format!("**Fix:** {}\n\n{body}", plain(&fix.title));
+    if let Some(verification) = words::verification(fix) {
+        _ = write!(section, "{verification}\n\n");
+    }
+    section
+}
+
+fn alternative(alternative: &Alternative) -> String {
+    format!(
+        "`{}`: {}\n\n{}",
+        alternative.rule,
+        plain(&alternative.title),
+        fenced("sh", &alternative.check)
+    )
+}
+
+/// A line for each of the findings that do not fit in full.
+fn overflow(findings: &[Finding]) -> String {
+    let headlines = findings
+        .iter()
+        .map(|finding| format!("{} {}: {}", finding.severity, finding.rule, finding.summary));
+    format!(
+        "**Cut to fit GitHub's limit: {} not shown in full.** \
+         `--format html` has them all.\n\n{}\n",
+        counted(findings.len(), "more finding"),
+        list(headlines, MAX_OVERFLOW_LIST_BYTES)
+    )
+}
+
+/// The unexplained failures, the unread inputs and the coverage.
+fn footer(report: &Report) -> String {
+    let title = if report.is_about_paste {
+        format!("Other errors: {}", words::NOT_IDENTITY)
+    } else {
+        "Failures that no rule explains".to_owned()
+    };
+    let unexplained = report.unexplained.iter().map(words::unexplained);
+    let mut footer = folded(&title, &list(unexplained, MAX_FOOTER_LIST_BYTES));
+
+    if !report.coverage.skipped.is_empty() {
+        let inputs = report.coverage.skipped.iter().map(words::skipped);
+        let skipped = list(inputs, MAX_FOOTER_LIST_BYTES);
+        _ = write!(footer, "**Not read**\n\n{skipped}\n");
+    }
+    let coverage = list(words::coverage(report).into_iter(), MAX_FOOTER_LIST_BYTES);
+    if !coverage.is_empty() {
+        _ = write!(footer, "**Coverage**\n\n{coverage}");
+    }
+    footer
+}
+
+/// A list of at most `max_bytes`, which says how much it leaves out.
+fn list(items: impl ExactSizeIterator<Item = String>, max_bytes: usize) -> String {
+    let total = items.len();
+    let mut text = String::new();
     for (index, item) in items.enumerate() {
-        let line = format!("- {}\n", plain(&shorten(&item, 400)));
-        if text.len() + line.len() > room {
+        let line = format!("- {}\n", plain(&shorten(&item, MAX_ITEM_CHARACTERS)));
+        if text.len() + line.len() > max_bytes {
             return format!("{text}- … and {} more\n", total - index);
         }
         text += &line;
     }
     text
-}
-
-pub(super) fn render(report: &Report) -> String {
-    let mut page = format!(
-        "## iamdx: {}\n\n",
-        words::tally(report).trim_end_matches('.')
-    );
-    let mut shown = 0;
-    for section in report.findings.iter().map(finding) {
-        if page.len() + section.len() > MAX_BYTES - FOOTER_ROOM - 6000 {
-            break;
-        }
-        page += &section;
-        shown += 1;
-    }
-    if shown < report.findings.len() {
-        let rest = report.findings[shown..]
-            .iter()
-            .map(|finding| format!("{} {}: {}", finding.severity, finding.rule, finding.summary));
-        _ = write!(
-            page,
-            "**Cut to fit GitHub's limit: {} not shown in full.** `--format html` has them all.\n\n{}\n",
-            counted(rest.len(), "more finding"),
-            list(rest, 5500)
-        );
-    }
-    let unexplained = report.unexplained.iter().map(|failure| {
-        format!(
-            "{}× {}: {}",
-            failure.count,
-            words::call(failure),
-            failure.message
-        )
-    });
-    let title = if report.is_about_paste {
-        format!("Other errors: {}", words::NOT_IDENTITY)
-    } else {
-        "Failures that no rule explains".into()
-    };
-    page += &folded(&title, &list(unexplained, FOOTER_ROOM / 4));
-    if !report.coverage.skipped.is_empty() {
-        let skipped = report
-            .coverage
-            .skipped
-            .iter()
-            .map(|skipped| format!("{}: {}", skipped.path, skipped.reason));
-        _ = write!(page, "**Not read**\n\n{}\n", list(skipped, FOOTER_ROOM / 4));
-    }
-    let coverage = list(words::coverage(report).into_iter(), FOOTER_ROOM / 4);
-    page + if coverage.is_empty() {
-        ""
-    } else {
-        "**Coverage**\n\n"
-    } + &coverage
 }

@@ -1,9 +1,11 @@
-//! Shows a `Report` in each format. Nothing is decided here.
+//! Shows a `Report` in each format, a module for each. Nothing is decided here. `words` holds the
+//! phrases that the formats share, and `redact` prepares a report for strangers' eyes.
 
 mod html;
 mod json;
 mod junit;
 pub(crate) mod markdown;
+mod markup;
 mod redact;
 mod sarif;
 pub(crate) mod text;

@@ -1,174 +1,217 @@
-//! Replaces account ids, session names, emails and IP addresses, each value always by the same stand-in.
+//! Replaces account ids, session names, emails and IP addresses, each value always by the same
+//! stand-in. It runs before any format does, and walks the report's JSON form so that it misses no
+//! field.
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Captures;
 use serde_json::Value;
 
-use crate::text::identifier;
-use crate::model::{Report};
-use crate::text::pattern;
+use crate::model::Report;
+use crate::text::{identifier, pattern};
+
+const ACCOUNT_ID_DIGITS: usize = 12;
+/// A shorter session name may well be part of some other word.
+const MIN_DISTINCTIVE_BYTES: usize = 6;
+/// Stand-ins count up from here, in a range that is reserved for benchmarks.
+const IPV4_STAND_INS: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 0);
+
+/// The keys of the members that are left as they are.
+const NOT_FREE_TEXT: [&str; 15] = [
+    "fingerprint",
+    "links",
+    "rule",
+    "severity",
+    "confidence",
+    "status",
+    "kind",
+    "result",
+    "time",
+    "first_seen",
+    "last_seen",
+    "first_record",
+    "last_record",
+    "cause",
+    "layer",
+];
+
+/// Each kind of value is numbered on its own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Session,
+    Email,
+    Account,
+    Ipv4,
+    Ipv6,
+}
 
 #[derive(Default)]
 pub(crate) struct Redactor {
     /// For each kind, the number given to each value.
-    numbers: HashMap<&'static str, HashMap<String, usize>>,
-    /// Other spellings of values, which no pattern would find.
+    numbers: HashMap<Kind, HashMap<String, usize>>,
+    /// Other spellings of values, which no pattern would find, and their stand-ins.
     spellings: BTreeMap<String, String>,
 }
 
 impl Redactor {
     pub fn redact(mut self, mut report: Report) -> Report {
-        report
-            .findings
-            .iter_mut()
-            .map(|finding| &mut finding.facts)
-            .chain(
-                report
-                    .unexplained
-                    .iter_mut()
-                    .map(|failure| &mut failure.facts),
-            )
-            .for_each(|facts| facts.account_name = None);
+        for finding in &mut report.findings {
+            finding.facts.account_name = None;
+        }
+        for failure in &mut report.unexplained {
+            failure.facts.account_name = None;
+        }
         let mut json = serde_json::to_value(&report).expect("a report has only text for keys");
         each_text(&mut json, &mut |text| *text = self.by_pattern(text));
-        if let Ok(others) = aho_corasick::AhoCorasick::builder()
-            .match_kind(aho_corasick::MatchKind::LeftmostLongest)
-            .build(self.spellings.keys())
-        {
-            let stand_ins: Vec<_> = self.spellings.values().collect();
-            each_text(&mut json, &mut |text| {
-                *text = others.replace_all(text, &stand_ins)
-            });
-        }
+        self.replace_spellings(&mut json);
+
         let mut redacted: Report =
             serde_json::from_value(json).expect("only free text was changed");
-        for (new, old) in redacted.findings.iter_mut().zip(report.findings) {
-            (new.occurrences, new.input_line, new.input) = (
-                old.occurrences,
-                old.input_line,
-                old.input.map(|input| self.by_pattern(&input)),
-            );
-        }
-        Report {
-            is_about_paste: report.is_about_paste,
-            ..redacted
+        self.carry_over(report, &mut redacted);
+        redacted
+    }
+
+    /// Restores the fields that the JSON form leaves out.
+    fn carry_over(&mut self, original: Report, redacted: &mut Report) {
+        redacted.is_about_paste = original.is_about_paste;
+        for (new, old) in redacted.findings.iter_mut().zip(original.findings) {
+            new.occurrences = old.occurrences;
+            new.traced_evidence = old.traced_evidence;
+            new.input_line = old.input_line;
+            new.input = old.input.map(|input| self.by_pattern(&input));
         }
     }
 
-    fn number(&mut self, kind: &'static str, value: &str) -> usize {
+    /// A pass of its own, as a spelling may come before the text that gives it away.
+    fn replace_spellings(&self, json: &mut Value) {
+        let finder = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(self.spellings.keys());
+        let Ok(finder) = finder else {
+            return;
+        };
+        let stand_ins: Vec<_> = self.spellings.values().collect();
+        each_text(json, &mut |text| {
+            *text = finder.replace_all(text, &stand_ins);
+        });
+    }
+
+    /// From 1, in the order in which the values are first seen.
+    fn number(&mut self, kind: Kind, value: &str) -> usize {
         let known = self.numbers.entry(kind).or_default();
         let next = known.len() + 1;
         *known.entry(value.to_owned()).or_insert(next)
     }
 
     fn by_pattern(&mut self, text: &str) -> String {
-        let session = pattern!(
-            r#"(assumed-role/[^/ ]+/|federated-user/|\(session |AROA[A-Z0-9]{12,}:|--role-session-name )([^ "')]*[^ "').,:])"#
-        );
+        let session = pattern!(concat!(
+            r"(assumed-role/[^/ ]+/|federated-user/|\(session |AROA[A-Z0-9]{12,}:",
+            r"|--role-session-name )",
+            r#"([^ "')]*[^ "').,:])"#,
+        ));
+        let email =
+            pattern!(r"[A-Za-z0-9._%+-]+(?:@|%40)[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}");
+        // A UUID's last group may be twelve digits too, so UUIDs are matched whole and kept.
+        let account = pattern!(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9]{12,}");
+        let ipv4 =
+            pattern!(r"(ip-|ec2-)([0-9]{1,3}(?:-[0-9]{1,3}){3})|[0-9]{1,3}(?:\.[0-9]{1,3}){3}");
+        let ipv6 = pattern!(r"(?-u:\b)[23fF][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}");
+
         let text = session.replace_all(text, |found: &Captures<'_>| {
-            let stand_in = format!("session-{}", self.number("session", &found[2]));
-            // A plain word such as `terraform` is left alone elsewhere.
-            if found[2].len() >= 6
-                && !found[2].chars().all(char::is_alphabetic)
-                && !found[2]
-                    .chars()
-                    .all(|letter| letter.is_ascii_uppercase() || letter == '_')
-            {
-                self.spellings.insert(found[2].to_owned(), stand_in.clone());
-            }
-            format!("{}{stand_in}", &found[1])
+            format!("{}{}", &found[1], self.session(&found[2]))
         });
-        let text =
-            pattern!(r"[A-Za-z0-9._%+-]+(?:@|%40)[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}")
-                .replace_all(&text, |found: &Captures<'_>| {
-                    let stand_in = format!(
-                        "user-{}@example.com",
-                        self.number("email", &found[0].to_ascii_lowercase())
-                    );
-                    self.spellings
-                        .insert(identifier(&found[0]), identifier(&stand_in));
-                    stand_in
-                });
-        // A UUID's last group may be twelve digits too.
-        let text = pattern!(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9]{12,}").replace_all(
-            &text,
-            |found: &Captures<'_>| match found[0].len() {
-                12 => format!("{:012}", self.number("account", &found[0])),
-                _ => found[0].to_owned(),
-            },
-        );
-        let text =
-            pattern!(r"(ip-|ec2-)([0-9]{1,3}(?:-[0-9]{1,3}){3})|[0-9]{1,3}(?:\.[0-9]{1,3}){3}")
-                .replace_all(&text, |found: &Captures<'_>| {
-                    let address = found
-                        .get(2)
-                        .map_or(&found[0], |dashed| dashed.as_str())
-                        .replace('-', ".")
-                        .parse::<Ipv4Addr>()
-                        .ok();
-                    let Some(address) = address.filter(|address| {
-                        !address.is_link_local()
-                            && !address.is_loopback()
-                            && !address.is_unspecified()
-                    }) else {
-                        return found[0].to_owned();
-                    };
-                    let stand_in = Ipv4Addr::from_bits(
-                        Ipv4Addr::new(198, 18, 0, 0).to_bits()
-                            + self.number("ipv4", &address.to_string()) as u32,
-                    )
-                    .to_string();
-                    found.get(1).map_or(stand_in.clone(), |prefix| {
-                        format!("{}{}", prefix.as_str(), stand_in.replace('.', "-"))
-                    })
-                });
-        let text = pattern!(r"(?-u:\b)[23fF][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}").replace_all(
-            &text,
-            |found: &Captures<'_>| {
-                let address = [&found[0], found[0].trim_end_matches(':')]
-                    .into_iter()
-                    .find_map(|text| text.parse::<Ipv6Addr>().ok());
-                address.map_or(found[0].to_owned(), |address| {
-                    format!("2001:db8::{:x}", self.number("ipv6", &address.to_string()))
-                })
-            },
-        );
+        let text = email.replace_all(&text, |found: &Captures<'_>| self.email(&found[0]));
+        let text = account.replace_all(&text, |found: &Captures<'_>| self.account(&found[0]));
+        let text = ipv4.replace_all(&text, |found: &Captures<'_>| self.ipv4(found));
+        let text = ipv6.replace_all(&text, |found: &Captures<'_>| self.ipv6(&found[0]));
         text.into_owned()
+    }
+
+    fn session(&mut self, name: &str) -> String {
+        let stand_in = format!("session-{}", self.number(Kind::Session, name));
+        if is_distinctive(name) {
+            self.spellings.insert(name.to_owned(), stand_in.clone());
+        }
+        stand_in
+    }
+
+    fn email(&mut self, address: &str) -> String {
+        let number = self.number(Kind::Email, &address.to_ascii_lowercase());
+        let stand_in = format!("user-{number}@example.com");
+        // A fix may hold the address as a Terraform label.
+        self.spellings
+            .insert(identifier(address), identifier(&stand_in));
+        stand_in
+    }
+
+    fn account(&mut self, text: &str) -> String {
+        if text.len() != ACCOUNT_ID_DIGITS {
+            return text.to_owned();
+        }
+        format!("{:012}", self.number(Kind::Account, text))
+    }
+
+    /// Either `10.0.0.1`, or a host's name such as `ip-10-0-0-1`.
+    fn ipv4(&mut self, found: &Captures<'_>) -> String {
+        let stand_in = match (found.get(1), found.get(2)) {
+            (Some(prefix), Some(dashed)) => self
+                .dotted_ipv4(&dashed.as_str().replace('-', "."))
+                .map(|dotted| format!("{}{}", prefix.as_str(), dotted.replace('.', "-"))),
+            _ => self.dotted_ipv4(&found[0]),
+        };
+        stand_in.unwrap_or_else(|| found[0].to_owned())
+    }
+
+    /// Nothing for text that is no address, or for an address that is the same on every machine.
+    fn dotted_ipv4(&mut self, text: &str) -> Option<String> {
+        let address: Ipv4Addr = text.parse().ok()?;
+        if address.is_link_local() || address.is_loopback() || address.is_unspecified() {
+            return None;
+        }
+        let number = self.number(Kind::Ipv4, &address.to_string()) as u32;
+        Some(Ipv4Addr::from_bits(IPV4_STAND_INS.to_bits() + number).to_string())
+    }
+
+    fn ipv6(&mut self, text: &str) -> String {
+        // A last colon may belong to the sentence.
+        let parsed = text
+            .parse::<Ipv6Addr>()
+            .or_else(|_| text.trim_end_matches(':').parse::<Ipv6Addr>());
+        let Ok(address) = parsed else {
+            return text.to_owned();
+        };
+        let number = self.number(Kind::Ipv6, &address.to_string());
+        format!("2001:db8::{number:x}")
     }
 }
 
+/// Whether a session's name is replaced wherever it stands. A plain word such as `terraform` is
+/// left alone elsewhere.
+fn is_distinctive(name: &str) -> bool {
+    let is_word = name.chars().all(char::is_alphabetic);
+    let is_placeholder = name
+        .chars()
+        .all(|letter| letter.is_ascii_uppercase() || letter == '_');
+    name.len() >= MIN_DISTINCTIVE_BYTES && !is_word && !is_placeholder
+}
+
+/// Applies `change` to all the free text in a report's JSON.
 fn each_text(value: &mut Value, change: &mut dyn FnMut(&mut String)) {
-    const NOT_FREE_TEXT: [&str; 15] = [
-        "fingerprint",
-        "links",
-        "rule",
-        "severity",
-        "confidence",
-        "status",
-        "kind",
-        "result",
-        "time",
-        "first_seen",
-        "last_seen",
-        "first_record",
-        "last_record",
-        "cause",
-        "layer",
-    ];
     match value {
         Value::String(text) => change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, change)),
+        Value::Array(items) => {
+            for item in items {
+                each_text(item, change);
+            }
+        }
         Value::Object(members) => {
-            for (key, member) in members
-                .iter_mut()
-                .filter(|(key, _)| !NOT_FREE_TEXT.contains(&key.as_str()))
-            {
+            for (key, member) in members {
                 if key == "statement" {
-                    in_statement(member, change)
-                } else {
-                    each_text(member, change)
+                    in_statement(member, change);
+                } else if !NOT_FREE_TEXT.contains(&key.as_str()) {
+                    each_text(member, change);
                 }
             }
         }
@@ -179,12 +222,16 @@ fn each_text(value: &mut Value, change: &mut dyn FnMut(&mut String)) {
 /// A policy may hold an account id as a number, or within a condition's key.
 fn in_statement(value: &mut Value, change: &mut dyn FnMut(&mut String)) {
     match value {
-        Value::Number(number) if number.to_string().len() == 12 => {
+        Value::Number(number) if number.to_string().len() == ACCOUNT_ID_DIGITS => {
             *value = number.to_string().into();
             in_statement(value, change);
         }
         Value::String(text) => change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| in_statement(item, change)),
+        Value::Array(items) => {
+            for item in items {
+                in_statement(item, change);
+            }
+        }
         Value::Object(members) => {
             for (mut key, mut member) in std::mem::take(members) {
                 change(&mut key);

@@ -1,4 +1,7 @@
-//! SARIF 2.1.0, as GitHub code scanning reads it.
+//! SARIF 2.1.0, as GitHub code scanning reads it. This file builds the value; `json` writes it.
+
+use std::borrow::Cow;
+use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -6,29 +9,48 @@ use serde_json::{Value, json};
 use super::words;
 use crate::model::{Finding, Report};
 
-const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+const ESCAPED_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'.')
     .remove(b'-')
     .remove(b'_')
     .remove(b'=');
 
-/// GitHub finds files by their path from the checkout's root.
-fn uri(path: &str) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
-    let relative = std::path::Path::new(path)
-        .strip_prefix(here)
-        .map_or(path.into(), |path| path.to_string_lossy());
-    utf8_percent_encode(
-        relative.replace('\\', "/").trim_start_matches("./"),
-        IN_A_PATH,
-    )
-    .to_string()
-}
+pub(super) fn render(report: &Report) -> Value {
+    // A rule is described by its first finding.
+    let mut examples: Vec<_> = report.findings.iter().collect();
+    examples.sort_by_key(|finding| &finding.rule);
+    examples.dedup_by_key(|finding| &finding.rule);
 
-/// In a message, brackets make links and braces make placeholders.
-fn message(text: &str) -> Value {
-    json!({"text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
+    let mut results = Vec::new();
+    for finding in &report.findings {
+        let rule_index = examples
+            .iter()
+            .position(|example| example.rule == finding.rule);
+        results.push(result(finding, rule_index));
+    }
+    let rules: Vec<_> = examples.into_iter().map(rule).collect();
+    json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {
+                "driver": {
+                    "name": "iamdx",
+                    "semanticVersion": env!("CARGO_PKG_VERSION"),
+                    "rules": rules,
+                },
+            },
+            "invocations": [{
+                "executionSuccessful": report.coverage.skipped.is_empty(),
+                "toolExecutionNotifications": notifications(report),
+            }],
+            "results": results,
+        }],
+    })
 }
 
 fn rule(finding: &Finding) -> Value {
@@ -39,70 +61,84 @@ fn rule(finding: &Finding) -> Value {
         "help": {"text": format!("{}\n\n{}", finding.cause, finding.links.join("\n"))},
         "properties": {"tags": ["aws", "iam"]},
     });
-    finding
-        .links
-        .iter()
-        .take(1)
-        .for_each(|link| rule["helpUri"] = link.as_str().into());
+    if let Some(link) = finding.links.first() {
+        rule["helpUri"] = link.as_str().into();
+    }
     rule
 }
 
 fn result(finding: &Finding, rule_index: Option<usize>) -> Value {
-    let facts = &finding.facts;
-    let (file, line) = facts.file.as_deref().map_or(
-        (
-            finding.input.as_deref().unwrap_or("input"),
-            finding.input_line,
-        ),
-        |file| (file, facts.line),
-    );
-    let mut location = json!({"physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": {"startLine": line.unwrap_or(1).max(1)}}});
-    facts.address.iter().for_each(|address| {
-        location["logicalLocations"] = json!([{"fullyQualifiedName": address, "kind": "resource"}])
-    });
-    let fix = finding
-        .fixes
-        .first()
-        .map(|fix| format!("\n\nFix: {}\n{}", fix.title, fix.text))
-        .unwrap_or_default();
+    let fix = match finding.fixes.first() {
+        Some(fix) => format!("\n\nFix: {}\n{}", fix.title, fix.text),
+        None => String::new(),
+    };
+    let text = format!("{} ({}){fix}", finding.summary, words::standing(finding));
     json!({
         "ruleId": finding.rule,
         "ruleIndex": rule_index,
         "level": finding.severity,
-        "message": message(&format!("{} ({}){fix}", finding.summary, words::standing(finding))),
-        "locations": [location],
+        "message": message(&text),
+        "locations": [location(finding)],
         "partialFingerprints": {"iamdx/v1": finding.fingerprint},
-        "properties": {"confidence": finding.confidence, "status": finding.status, "count": finding.count, "facts": facts},
+        "properties": {
+            "confidence": finding.confidence,
+            "status": finding.status,
+            "count": finding.count,
+            "facts": finding.facts,
+        },
     })
 }
 
-pub(super) fn render(report: &Report) -> Value {
-    let mut examples: Vec<_> = report.findings.iter().collect();
-    examples.sort_by_key(|finding| &finding.rule);
-    examples.dedup_by_key(|finding| &finding.rule);
-    let results = report.findings.iter().map(|finding| {
-        result(
-            finding,
-            examples
-                .iter()
-                .position(|example| example.rule == finding.rule),
-        )
+/// The file that the error names, or else the input in which the error was found.
+fn location(finding: &Finding) -> Value {
+    let facts = &finding.facts;
+    let input = finding.input.as_deref().unwrap_or("input");
+    let (file, line) = match facts.file.as_deref() {
+        Some(file) => (file, facts.line),
+        None => (input, finding.input_line),
+    };
+    let mut location = json!({
+        "physicalLocation": {
+            "artifactLocation": {"uri": uri(file)},
+            "region": {"startLine": line.unwrap_or(1).max(1)},
+        },
     });
-    let skipped = report
-        .coverage
-        .skipped
-        .iter()
-        .map(|skipped| json!({"level": "error", "message": message(&format!("{}: {}", skipped.path, skipped.reason))}));
-    let notes = words::coverage(report)
-        .into_iter()
-        .map(|note| json!({"level": "note", "message": message(&note)}));
-    json!({
-        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {"name": "iamdx", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": examples.iter().map(|example| rule(example)).collect::<Vec<_>>()}},
-            "invocations": [{"executionSuccessful": report.coverage.skipped.is_empty(), "toolExecutionNotifications": skipped.chain(notes).collect::<Vec<_>>()}],
-            "results": results.collect::<Vec<_>>(),
-        }],
-    })
+    if let Some(address) = &facts.address {
+        location["logicalLocations"] = json!([{"fullyQualifiedName": address, "kind": "resource"}]);
+    }
+    location
+}
+
+/// GitHub finds files by their path from the checkout's root.
+fn uri(path: &str) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let relative = match Path::new(path).strip_prefix(here) {
+        Ok(relative) => relative.to_string_lossy(),
+        Err(_) => Cow::Borrowed(path),
+    };
+    let with_slashes = relative.replace('\\', "/");
+    utf8_percent_encode(with_slashes.trim_start_matches("./"), ESCAPED_IN_A_PATH).to_string()
+}
+
+/// An error for each unread input, then a note for each sentence on coverage.
+fn notifications(report: &Report) -> Vec<Value> {
+    let mut notifications = Vec::new();
+    for input in &report.coverage.skipped {
+        notifications.push(json!({"level": "error", "message": message(&words::skipped(input))}));
+    }
+    for note in words::coverage(report) {
+        notifications.push(json!({"level": "note", "message": message(&note)}));
+    }
+    notifications
+}
+
+/// In a message, brackets make links and braces make placeholders.
+fn message(text: &str) -> Value {
+    let escaped = text
+        .replace('\\', "\\\\")
+        .replace('[', "\\[")
+        .replace(']', "\\]")
+        .replace('{', "{{")
+        .replace('}', "}}");
+    json!({"text": escaped})
 }

@@ -1,81 +1,99 @@
-//! Phrases and figures that several formats share.
+//! Phrases and figures that several formats and the TUI share, so that they all say the same.
 
-use crate::text::counted;
+pub(crate) use crate::model::NOT_IDENTITY;
 use crate::model::{
-    Facts, Finding, Fix, Report, Severity, StepResult, Time, TraceStep, Unexplained,
+    Arn, Coverage, Facts, Finding, Fix, Occurrence, Report, Severity, Skipped, StepResult,
+    Suppressed, Time, TraceStep, Unexplained,
 };
+use crate::text::counted;
 
-pub(crate) const NOT_IDENTITY: &str =
-    "this is not an identity or permission problem that iamdx knows";
+pub(super) const WORST_FIRST: [Severity; 3] = [Severity::Error, Severity::Warning, Severity::Note];
 
+/// `2026-03-19 09:00:00`
 pub(crate) fn clock(time: Time) -> String {
     time.format("%Y-%m-%d %H:%M:%S")
 }
 
-fn span(first: Option<Time>, last: Option<Time>) -> Option<String> {
-    let (first, last) = first.zip(last)?;
-    Some(match () {
-        () if first == last => format!("{} UTC", clock(first)),
-        () if first.0 / 86_400 == last.0 / 86_400 => {
-            format!("{} to {} UTC", clock(first), last.format("%H:%M:%S"))
-        }
-        () => format!("{} to {} UTC", clock(first), clock(last)),
-    })
+/// `09:00:00`
+pub(super) fn time_of_day(time: Time) -> String {
+    time.format("%H:%M:%S")
 }
 
+/// `2026-03-19 09:00:00 to 09:20:00 UTC`
+fn span(first: Option<Time>, last: Option<Time>) -> Option<String> {
+    let (first, last) = first.zip(last)?;
+    if first == last {
+        return Some(format!("{} UTC", clock(first)));
+    }
+    let end = if first.day() == last.day() {
+        time_of_day(last)
+    } else {
+        clock(last)
+    };
+    Some(format!("{} to {end} UTC", clock(first)))
+}
+
+/// `prod (111122223333)`
 pub(crate) fn account(facts: &Facts) -> Option<String> {
     let id = facts.account.as_ref()?;
-    Some(
-        facts
-            .account_name
-            .as_ref()
-            .map_or_else(|| id.clone(), |name| format!("{name} ({id})")),
-    )
+    match &facts.account_name {
+        Some(name) => Some(format!("{name} ({id})")),
+        None => Some(id.clone()),
+    }
 }
 
 /// `confirmed · open · 12 failures · when · where`
 pub(crate) fn standing(finding: &Finding) -> String {
-    let when = span(finding.first_seen, finding.last_seen);
-    let state = when
-        .as_ref()
-        .map(|_| format!("{} · {}", finding.status, counted(finding.count, "failure")));
-    let state = state.or((finding.count == 0).then(|| "latent".into()));
-    let parts = [
-        Some(finding.confidence.to_string()),
-        state,
-        when,
-        account(&finding.facts),
-        finding.facts.region.clone(),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    let mut parts = vec![finding.confidence.to_string()];
+    if let Some(when) = span(finding.first_seen, finding.last_seen) {
+        parts.push(finding.status.to_string());
+        parts.push(counted(finding.count, "failure"));
+        parts.push(when);
+    } else if finding.count == 0 {
+        parts.push("latent".to_owned());
+    }
+    if let Some(account) = account(&finding.facts) {
+        parts.push(account);
+    }
+    if let Some(region) = &finding.facts.region {
+        parts.push(region.clone());
+    }
+    parts.join(" · ")
 }
 
 /// `aws_iam_role.ci (main.tf:12)`
 pub(crate) fn location(facts: &Facts) -> Option<String> {
-    let file = facts.file.as_ref().map(|file| {
-        facts
-            .line
-            .map_or_else(|| file.clone(), |line| format!("{file}:{line}"))
-    });
-    match (&facts.address, file) {
-        (Some(address), Some(file)) => Some(format!("{address} ({file})")),
-        (address, file) => address.clone().or(file),
+    let Some(file) = &facts.file else {
+        return facts.address.clone();
+    };
+    let place = match facts.line {
+        Some(line) => format!("{file}:{line}"),
+        None => file.clone(),
+    };
+    match &facts.address {
+        Some(address) => Some(format!("{address} ({place})")),
+        None => Some(place),
     }
 }
 
+/// What was proved of a fix; nothing if it is not verified.
 pub(crate) fn verification(fix: &Fix) -> Option<String> {
-    let unseen = if fix.unseen.is_empty() {
-        String::new()
+    if !fix.verified {
+        return None;
+    }
+    let verified = "Verified: with this, every known layer allows the request.";
+    if fix.unseen.is_empty() {
+        Some(verified.to_owned())
     } else {
-        format!(" Not seen: {}.", fix.unseen.join(", "))
-    };
-    fix.verified
-        .then(|| format!("Verified: with this, every known layer allows the request.{unseen}"))
+        Some(format!("{verified} Not seen: {}.", fix.unseen.join(", ")))
+    }
 }
 
 pub(crate) fn mark(step: &TraceStep) -> &'static str {
+    if step.blocks {
+        return "✗";
+    }
     match step.result {
-        _ if step.blocks => "✗",
         StepResult::Allows => "✓",
         StepResult::Unknown | StepResult::Unseen => "?",
         StepResult::Denies | StepResult::NoAllow | StepResult::Silent => "-",
@@ -85,104 +103,69 @@ pub(crate) fn mark(step: &TraceStep) -> &'static str {
 /// `s3:GetObject NoSuchKey by app`
 pub(crate) fn call(failure: &Unexplained) -> String {
     let facts = &failure.facts;
-    let call = [facts.service.as_deref(), facts.operation.as_deref()]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(":");
-    let caller = facts
-        .caller
-        .as_deref()
-        .map(|caller| format!("by {}", crate::model::Arn::name_of(caller)));
-    [
-        Some(call).filter(|call| !call.is_empty()),
-        facts.error_code.clone(),
-        caller,
-        location(facts),
-    ]
-    .into_iter()
-    .flatten()
-    .collect::<Vec<_>>()
-    .join(" ")
+    let call = match (&facts.service, &facts.operation) {
+        (Some(service), Some(operation)) => format!("{service}:{operation}"),
+        (Some(only), None) | (None, Some(only)) => only.clone(),
+        (None, None) => String::new(),
+    };
+    let mut parts = Vec::new();
+    if !call.is_empty() {
+        parts.push(call);
+    }
+    if let Some(code) = &facts.error_code {
+        parts.push(code.clone());
+    }
+    if let Some(caller) = &facts.caller {
+        parts.push(format!("by {}", Arn::name_of(caller)));
+    }
+    if let Some(location) = location(facts) {
+        parts.push(location);
+    }
+    parts.join(" ")
 }
 
-/// `3 findings: 2 errors, 1 note.`
-pub(crate) fn tally(report: &Report) -> String {
-    let part = |severity: Severity| {
-        Some(
-            report
-                .findings
-                .iter()
-                .filter(|finding| finding.severity == severity)
-                .count(),
-        )
-        .filter(|&count| count > 0)
-        .map(|count| counted(count, severity.as_str()))
-    };
-    let parts: Vec<_> = [Severity::Error, Severity::Warning, Severity::Note]
-        .into_iter()
-        .filter_map(part)
-        .collect();
-    if parts.is_empty() {
-        "No findings.".into()
-    } else {
-        format!(
-            "{}: {}.",
-            counted(report.findings.len(), "finding"),
-            parts.join(", ")
-        )
+/// `3× s3:GetObject NoSuchKey by app: the message`
+pub(super) fn unexplained(failure: &Unexplained) -> String {
+    format!("{}× {}: {}", failure.count, call(failure), failure.message)
+}
+
+/// `path: the reason`
+pub(super) fn skipped(input: &Skipped) -> String {
+    format!("{}: {}", input.path, input.reason)
+}
+
+/// `3 findings: 2 errors, 1 note`, without a full stop, as it may be a heading.
+pub(super) fn tally(report: &Report) -> String {
+    let findings = &report.findings;
+    if findings.is_empty() {
+        return "No findings".to_owned();
     }
+    let mut parts = Vec::new();
+    for severity in WORST_FIRST {
+        let count = findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .count();
+        if count > 0 {
+            parts.push(counted(count, severity.as_str()));
+        }
+    }
+    let total = counted(findings.len(), "finding");
+    format!("{total}: {}", parts.join(", "))
 }
 
 /// What was read, what was silenced and what the inputs cannot show, a sentence each.
 pub(crate) fn coverage(report: &Report) -> Vec<String> {
-    let (coverage, suppressed) = (&report.coverage, &report.suppressed);
+    let coverage = &report.coverage;
     let mut lines = Vec::new();
     if coverage.files > 0 {
-        let when = span(coverage.first_record, coverage.last_record)
-            .map(|span| format!(", {span}"))
-            .unwrap_or_default();
-        let noise = if coverage.expected_failures > 0 {
-            format!(
-                ", {} of them expected (probes, polls, throttling)",
-                coverage.expected_failures
-            )
-        } else {
-            String::new()
-        };
-        lines.push(format!(
-            "Read {} in {}{when}: {}{noise}.",
-            counted(coverage.records, "record"),
-            counted(coverage.files, "file"),
-            counted(coverage.failures, "failed call")
-        ));
+        lines.push(logs_read(coverage));
     }
     if coverage.iam_accounts > 0 {
-        lines.push(format!(
-            "Read IAM's state for {}.",
-            counted(coverage.iam_accounts, "account")
-        ));
+        let accounts = counted(coverage.iam_accounts, "account");
+        lines.push(format!("Read IAM's state for {accounts}."));
     }
-    for (count, by) in [
-        (suppressed.by_baseline, "the baseline"),
-        (suppressed.by_config, "the configuration"),
-    ] {
-        lines.extend(
-            (count > 0).then(|| format!("{} silenced by {by}.", counted(count, "finding"))),
-        );
-    }
-    lines.extend(
-        suppressed
-            .stale_baseline
-            .iter()
-            .map(|entry| format!("In the baseline but no longer found: {entry}")),
-    );
-    lines.extend(
-        suppressed
-            .expired_ignores
-            .iter()
-            .map(|entry| format!("An ignore has expired: {entry}")),
-    );
+    lines.extend(suppressions(&report.suppressed));
     if let Some(first) = coverage.ignored.first() {
         lines.push(format!(
             "Passed over {} without CloudTrail records, such as {}.",
@@ -194,19 +177,63 @@ pub(crate) fn coverage(report: &Report) -> Vec<String> {
     lines
 }
 
-/// How many of the times fall into each of `bars` equal parts of the span. The times are sorted.
+fn logs_read(coverage: &Coverage) -> String {
+    let when = match span(coverage.first_record, coverage.last_record) {
+        Some(span) => format!(", {span}"),
+        None => String::new(),
+    };
+    let noise = match coverage.expected_failures {
+        0 => String::new(),
+        count => format!(", {count} of them expected (probes, polls, throttling)"),
+    };
+    format!(
+        "Read {} in {}{when}: {}{noise}.",
+        counted(coverage.records, "record"),
+        counted(coverage.files, "file"),
+        counted(coverage.failures, "failed call")
+    )
+}
+
+fn suppressions(suppressed: &Suppressed) -> Vec<String> {
+    let mut lines = Vec::new();
+    if suppressed.by_baseline > 0 {
+        let findings = counted(suppressed.by_baseline, "finding");
+        lines.push(format!("{findings} silenced by the baseline."));
+    }
+    if suppressed.by_config > 0 {
+        let findings = counted(suppressed.by_config, "finding");
+        lines.push(format!("{findings} silenced by the configuration."));
+    }
+    for entry in &suppressed.stale_baseline {
+        lines.push(format!("In the baseline but no longer found: {entry}"));
+    }
+    for entry in &suppressed.expired_ignores {
+        lines.push(format!("An ignore has expired: {entry}"));
+    }
+    lines
+}
+
+/// How many of the occurrences fall into each of `bars` equal parts of the span, which includes
+/// both its ends. The occurrences are in time order.
 pub(crate) fn histogram(
-    times: &[crate::model::Occurrence],
+    occurrences: &[Occurrence],
     (from, to): (Time, Time),
     bars: usize,
 ) -> Vec<u64> {
-    let edge = |bar: usize| {
-        times.partition_point(|occurrence| {
-            occurrence.time.0
-                < from.0 + ((to.0 - from.0 + 1) * bar as i64 + bars as i64 - 1) / bars as i64
-        })
-    };
-    (0..bars)
-        .map(|bar| (edge(bar + 1) - edge(bar)) as u64)
-        .collect()
+    let seconds = to.0 - from.0 + 1;
+    let bars = bars as i64;
+    let mut counts = Vec::new();
+    let mut start = count_before(occurrences, from);
+    for bar in 1..=bars {
+        // Rounded up, so that a second belongs to the bar in which it starts.
+        let edge = Time(from.0 + (seconds * bar + bars - 1) / bars);
+        let end = count_before(occurrences, edge);
+        counts.push((end - start) as u64);
+        start = end;
+    }
+    counts
+}
+
+fn count_before(occurrences: &[Occurrence], time: Time) -> usize {
+    occurrences.partition_point(|occurrence| occurrence.time < time)
 }

@@ -1,52 +1,63 @@
-//! Keeps untrusted text as text in a terminal, a shell, JSON and HCL.
+//! Keeps untrusted text as text in a terminal, a shell, JSON and HCL. Whatever comes from a log or
+//! a paste passes through here before it is shown or put into a fix.
 
 use std::borrow::Cow;
 
 /// Control characters drive a terminal; the others here reorder or hide what is shown.
 fn is_unsafe(character: char) -> bool {
     character.is_control()
-        || matches!(character, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(character, '\u{200b}' | '\u{200e}' | '\u{200f}')
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
         || matches!(character, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// The text on one line, with nothing in it that a terminal would act on.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    if text.bytes().fold(true, |is_plain, byte| {
-        is_plain & (b' '..=b'~').contains(&byte)
-    }) || !text.chars().any(is_unsafe)
-    {
+    if is_printable_ascii(text) || !text.chars().any(is_unsafe) {
         return Cow::Borrowed(text);
     }
-    let safe = |character: char| match character {
+    Cow::Owned(text.chars().map(made_safe).collect())
+}
+
+/// This runs for every log record. Unlike `all`, a fold that never stops early can be vectorised.
+#[inline]
+fn is_printable_ascii(text: &str) -> bool {
+    text.bytes().fold(true, |is_plain, byte| {
+        is_plain & (b' '..=b'~').contains(&byte)
+    })
+}
+
+fn made_safe(character: char) -> char {
+    match character {
         '\t' | '\n' | '\r' => ' ',
         _ if is_unsafe(character) => char::REPLACEMENT_CHARACTER,
         _ => character,
-    };
-    Cow::Owned(text.chars().map(safe).collect())
+    }
 }
 
 /// One word for a POSIX shell.
 pub(crate) fn shell_word(text: &str) -> Cow<'_, str> {
-    if !text.is_empty()
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte))
-    {
+    if !text.is_empty() && text.bytes().all(is_plain_in_shell) {
         return Cow::Borrowed(text);
     }
     Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
 }
 
+fn is_plain_in_shell(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte)
+}
+
 /// The inside of a JSON string.
 pub(crate) fn json_inner(text: &str) -> String {
-    if text
-        .bytes()
-        .all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\')
-    {
+    if text.bytes().all(is_plain_in_json) {
         return text.to_owned();
     }
     let quoted = serde_json::Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
+}
+
+fn is_plain_in_json(byte: u8) -> bool {
+    byte >= b' ' && byte != b'"' && byte != b'\\'
 }
 
 /// The inside of an HCL string: no interpolation starts in it.
@@ -56,17 +67,10 @@ pub(crate) fn hcl_inner(text: &str) -> String {
 
 /// A Terraform label made from any name.
 pub(crate) fn identifier(text: &str) -> String {
-    let label: String = text
-        .chars()
-        .map(|c| {
-            if c.is_ascii_alphanumeric() {
-                c.to_ascii_lowercase()
-            } else {
-                '_'
-            }
-        })
-        .collect();
-    if label.starts_with(|c: char| c.is_ascii_alphabetic()) {
+    let label = text
+        .to_ascii_lowercase()
+        .replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    if label.starts_with(|first: char| first.is_ascii_alphabetic()) {
         label
     } else {
         format!("this_{label}")

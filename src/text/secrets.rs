@@ -1,4 +1,5 @@
-//! Removes credentials from text and records before they are shown or stored.
+//! Removes credentials from text and records before they are shown or stored. `scrub` knows a
+//! secret by its label or its shape; `scrub_json` also by the key that holds it.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -10,6 +11,29 @@ use serde_json::Value;
 use super::pattern;
 
 const REMOVED: &str = "[removed]";
+
+/// How the JSON keys of secrets end, in lower case and without `_` and `-`.
+const SECRET_KEY_ENDINGS: &[&str] = &[
+    "token",
+    "password",
+    "passphrase",
+    "secret",
+    "secretkey",
+    "secretaccesskey",
+    "secretstring",
+    "secretbinary",
+    "privatekey",
+    "keymaterial",
+    "plaintext",
+    "userdata",
+    "apikey",
+    "authorization",
+    "signature",
+    "assertion",
+    "customerkey",
+    "environment",
+    "environmentvariables",
+];
 
 /// Every secret that `scrub` knows contains one of these, so most text skips its patterns.
 static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
@@ -45,51 +69,55 @@ pub(crate) fn scrub(text: &str) -> Cow<'_, str> {
     if !HINTS.is_match(text) {
         return Cow::Borrowed(text);
     }
+    let without_labelled = remove_labelled(text);
+    Cow::Owned(remove_shaped(&without_labelled).into_owned())
+}
+
+/// Removes the values that follow a telling label. Each group captures a label, which stays.
+fn remove_labelled(text: &str) -> Cow<'_, str> {
     let labelled = pattern!(concat!(
-        r#"((?i-u:secret[_ -]?(?:access[_ -]?)?key|client_secret|(?:session|security|access|refresh|identity|vault|consul|http|id)[_ -]?token)"#,
-        r#"\\?["']? ?[:=>] ?\\?["']?|(?i-u:signature=|bearer |: basic ))[A-Za-z0-9+/=_.%-]{16,}"#,
+        // A key, a token or a signature. Its quotes may be escaped, as in JSON within JSON.
+        r"((?i-u:secret[_ -]?(?:access[_ -]?)?key|client_secret",
+        r"|(?:session|security|access|refresh|identity|vault|consul|http|id)[_ -]?token)",
+        r#"\\?["']? ?[:=>] ?\\?["']?"#,
+        r"|(?i-u:signature=|bearer |: basic ))[A-Za-z0-9+/=_.%-]{16,}",
+        // A password, however short.
         r#"|((?i-u:password)(?:\\?["'] ?[:=]| ?=) ?\\?["']?)[^ "'\\&,]+"#,
+        // A `SecretID`, or a token on a command line.
         r#"|((?:SecretID"?[:=] *"?|-token[= ]))[A-Za-z0-9_.-]{20,}"#,
     ));
-    let text = labelled.replace_all(text, format!("${{1}}${{2}}${{3}}{REMOVED}"));
+    labelled.replace_all(text, format!("${{1}}${{2}}${{3}}{REMOVED}"))
+}
+
+/// Removes the secrets that their own form gives away.
+fn remove_shaped(text: &str) -> Cow<'_, str> {
     let shaped = pattern!(concat!(
-        r"(?:IQoJb3Jp|FwoGZXIv|FQoGZXIv|AQoD)[A-Za-z0-9+/=%]{20,}|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
-        r"|hvs\.[A-Za-z0-9_-]{20,}|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*|(A[KS]IA)[A-Z0-9]{12,13}([A-Z0-9]{4})",
+        // An AWS session token.
+        r"(?:IQoJb3Jp|FwoGZXIv|FQoGZXIv|AQoD)[A-Za-z0-9+/=%]{20,}",
+        // A JSON web token.
+        r"|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
+        // A Vault token.
+        r"|hvs\.[A-Za-z0-9_-]{20,}",
+        r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*",
+        // An access key id, with its prefix and its tail captured.
+        r"|(A[KS]IA)[A-Z0-9]{12,13}([A-Z0-9]{4})",
     ));
-    let masked = shaped.replace_all(&text, |found: &Captures<'_>| {
+    shaped.replace_all(text, |found: &Captures<'_>| {
         match (found.get(1), found.get(2)) {
             // The last four characters tell a user which of their keys it is.
             (Some(prefix), Some(tail)) => format!("{}…{}", prefix.as_str(), tail.as_str()),
             _ => REMOVED.to_owned(),
         }
-    });
-    Cow::Owned(masked.into_owned())
+    })
 }
 
 fn names_a_secret(key: &str) -> bool {
     let key = key.to_ascii_lowercase().replace(['_', '-'], "");
-    let endings = [
-        "token",
-        "password",
-        "passphrase",
-        "secret",
-        "secretkey",
-        "secretaccesskey",
-        "secretstring",
-        "secretbinary",
-        "privatekey",
-        "keymaterial",
-        "plaintext",
-        "userdata",
-        "apikey",
-        "authorization",
-        "signature",
-        "assertion",
-        "customerkey",
-        "environment",
-        "environmentvariables",
-    ];
-    endings.iter().any(|ending| key.ends_with(ending)) && !key.contains(':')
+    // A key with a colon is a condition key or a tag, and says nothing of its value.
+    !key.contains(':')
+        && SECRET_KEY_ENDINGS
+            .iter()
+            .any(|ending| key.ends_with(ending))
 }
 
 pub(crate) fn scrub_json(value: &mut Value) {
@@ -99,7 +127,11 @@ pub(crate) fn scrub_json(value: &mut Value) {
                 *text = clean;
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(scrub_json),
+        Value::Array(items) => {
+            for item in items {
+                scrub_json(item);
+            }
+        }
         Value::Object(members) => {
             for (key, member) in members {
                 if names_a_secret(key) && !member.is_null() && !member.is_boolean() {
@@ -136,18 +168,24 @@ mod tests {
 
     #[test]
     fn names_that_only_mention_secrets_stay() {
-        let text = "aws_ssm_parameter.db_password: InvalidIdentityToken: No arn:aws:secretsmanager:eu-west-1:1:secret:db-token";
+        let text = "aws_ssm_parameter.db_password: InvalidIdentityToken: \
+                    No arn:aws:secretsmanager:eu-west-1:1:secret:db-token";
         assert_eq!(scrub(text), text);
     }
 
     #[test]
     fn records_lose_their_tokens() {
-        let mut record =
-            json!({"credentials": {"sessionToken": "t", "expiration": "soon"}, "secretId": "db"});
+        let mut record = json!({
+            "credentials": {"sessionToken": "t", "expiration": "soon"},
+            "secretId": "db",
+        });
         scrub_json(&mut record);
         assert_eq!(
             record,
-            json!({"credentials": {"sessionToken": REMOVED, "expiration": "soon"}, "secretId": "db"})
+            json!({
+                "credentials": {"sessionToken": REMOVED, "expiration": "soon"},
+                "secretId": "db",
+            })
         );
     }
 }

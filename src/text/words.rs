@@ -1,32 +1,12 @@
-//! Cutting and counting words.
+//! Cutting and counting words, both to read AWS's messages and to write iamdx's own.
 
 use std::borrow::Cow;
 
 /// The name or ARN that starts the text, without the punctuation that follows it.
 /// Brackets opened inside it belong to it, since people write masks as `<ACCOUNT ID>`.
 pub(crate) fn first_word(text: &str) -> &str {
-    let (mut open, mut last, mut in_quotes) = (0_u32, ' ', false);
-    let end = text.find(|character: char| {
-        let previous = std::mem::replace(&mut last, character);
-        match character {
-            '<' | '[' | '{' | '(' => open += 1,
-            '>' | ']' | '}' | ')' if open > 0 => open -= 1,
-            // A mask in quotes: `arn:aws:iam::"account":role/x`.
-            '"' | '\'' if previous == ':' && text.starts_with("arn:") || in_quotes => {
-                in_quotes = !in_quotes
-            }
-            '>' | ']' | '}' | ')' | '"' | '\'' | '`' | '\\' => return true,
-            ' ' | ',' | ';' => return open == 0,
-            _ => return character.is_whitespace(),
-        }
-        false
-    });
-    let word = &text[..end.unwrap_or(text.len())];
-    let word = if open > 0 {
-        word.split([' ', '(']).next().unwrap_or(word)
-    } else {
-        word
-    };
+    let word = up_to_delimiter(text);
+    // In an XML response, a closing tag follows without a space.
     let word = word.split("</").next().unwrap_or(word);
     if word.ends_with("...") {
         word
@@ -35,8 +15,45 @@ pub(crate) fn first_word(text: &str) -> &str {
     }
 }
 
-pub(crate) fn shorten(text: &str, most_characters: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(most_characters) {
+fn up_to_delimiter(text: &str) -> &str {
+    let is_arn = text.starts_with("arn:");
+    let mut open_brackets = 0_u32;
+    let mut in_quotes = false;
+    let mut previous = ' ';
+    let mut word = text;
+    for (at, character) in text.char_indices() {
+        match character {
+            '<' | '[' | '{' | '(' => open_brackets += 1,
+            '>' | ']' | '}' | ')' if open_brackets > 0 => open_brackets -= 1,
+            // A mask in quotes: `arn:aws:iam::"account":role/x`.
+            '"' | '\'' if in_quotes || (is_arn && previous == ':') => in_quotes = !in_quotes,
+            ' ' | ',' | ';' if open_brackets > 0 => {}
+            _ if is_delimiter(character) => {
+                word = &text[..at];
+                break;
+            }
+            _ => {}
+        }
+        previous = character;
+    }
+    if open_brackets > 0 {
+        // A bracket that never closes opened no mask.
+        word.split([' ', '(']).next().unwrap_or(word)
+    } else {
+        word
+    }
+}
+
+fn is_delimiter(character: char) -> bool {
+    match character {
+        '>' | ']' | '}' | ')' | '"' | '\'' | '`' | '\\' | ',' | ';' => true,
+        _ => character.is_whitespace(),
+    }
+}
+
+/// The text's first characters, and `…` if there were more.
+pub(crate) fn shorten(text: &str, max_characters: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(max_characters) {
         Some((at, _)) => Cow::Owned(format!("{}…", &text[..at])),
         None => Cow::Borrowed(text),
     }
@@ -45,6 +62,6 @@ pub(crate) fn shorten(text: &str, most_characters: usize) -> Cow<'_, str> {
 /// `1 file`, `2 files`.
 pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
 }
-
