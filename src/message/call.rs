@@ -1,15 +1,37 @@
-//! Which call failed: its service, operation and request id.
+//! Which call failed: its service, operation and request id. Records and SDKs each have their own
+//! names for a call, and these turn them into IAM's.
 
-use crate::model::{Facts};
+use crate::model::Facts;
 use crate::text::pattern;
+
+/// As in `20150331`.
+const MIN_API_VERSION_BYTES: usize = 8;
+
+const S3_OPERATION_ENDS: [&str; 15] = [
+    "GetObject",
+    "PutObject",
+    "HeadObject",
+    "CopyObject",
+    "DeleteObject",
+    "ListObjects",
+    "ListObjectsV2",
+    "UploadPart",
+    "CreateMultipartUpload",
+    "ListBuckets",
+    "HeadBucket",
+    "BucketPolicy",
+    "BucketAcl",
+    "ObjectAcl",
+    "BucketLocation",
+];
 
 /// The IAM prefix for an event source (`monitoring.amazonaws.com`).
 pub(crate) fn service_of(source: &str) -> &str {
-    match source
+    let host = source
         .strip_suffix(".amazonaws.com")
         .or_else(|| source.strip_suffix(".amazonaws.com.cn"))
-        .unwrap_or(source)
-    {
+        .unwrap_or(source);
+    match host {
         "monitoring" => "cloudwatch",
         "email" => "ses",
         "tagging" => "tag",
@@ -23,26 +45,26 @@ pub(crate) fn without_api_version(event_name: &str) -> &str {
         return event_name;
     }
     match event_name.find("20") {
-        Some(at)
-            if event_name.len() - at >= 8
-                && event_name[at..]
-                    .bytes()
-                    .all(|byte| byte.is_ascii_digit() || b"_v".contains(&byte)) =>
-        {
-            &event_name[..at]
-        }
+        Some(at) if is_api_version(&event_name[at..]) => &event_name[..at],
         _ => event_name,
     }
+}
+
+fn is_api_version(text: &str) -> bool {
+    text.len() >= MIN_API_VERSION_BYTES
+        && text
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'_' | b'v'))
 }
 
 /// The IAM prefix for the name that an SDK gives a service (`Secrets Manager`, `AWSKMS`).
 fn service_named(name: &str) -> String {
     let name = name.to_ascii_lowercase().replace(' ', "");
-    match name
+    let bare = name
         .trim_start_matches("amazon")
         .trim_start_matches("aws")
-        .trim_end_matches("v2")
-    {
+        .trim_end_matches("v2");
+    match bare {
         "identitymanagement" => "iam",
         "securitytokenservice" => "sts",
         "cloudwatchlogs" => "logs",
@@ -59,47 +81,31 @@ fn service_named(name: &str) -> String {
 
 /// The AWS CLI and boto3 name only the operation. These belong to one service each.
 fn service_with(operation: &str) -> Option<&'static str> {
-    let has = |words: &[&str]| words.iter().any(|word| operation.ends_with(word));
-    Some(match () {
-        () if has(&[
-            "GetObject",
-            "PutObject",
-            "HeadObject",
-            "CopyObject",
-            "DeleteObject",
-            "ListObjects",
-            "ListObjectsV2",
-            "UploadPart",
-        ]) =>
-        {
-            "s3"
-        }
-        () if has(&[
-            "CreateMultipartUpload",
-            "ListBuckets",
-            "HeadBucket",
-            "BucketPolicy",
-            "BucketAcl",
-            "ObjectAcl",
-            "BucketLocation",
-        ]) =>
-        {
-            "s3"
-        }
-        () if operation.starts_with("AssumeRole") && operation != "AssumeRoleForPodIdentity" => {
-            "sts"
-        }
-        () if has(&["GenerateDataKey", "KeyPolicy"])
-            || matches!(operation, "Decrypt" | "Encrypt" | "DescribeKey") =>
-        {
-            "kms"
-        }
-        () if has(&["RunInstances"]) => "ec2",
-        () if has(&["CreateLaunchConfiguration", "AutoScalingGroup"]) => "autoscaling",
-        () => return None,
-    })
+    if ends_with_any(operation, &S3_OPERATION_ENDS) {
+        Some("s3")
+    } else if operation.starts_with("AssumeRole") && operation != "AssumeRoleForPodIdentity" {
+        Some("sts")
+    } else if ends_with_any(operation, &["GenerateDataKey", "KeyPolicy"])
+        || matches!(operation, "Decrypt" | "Encrypt" | "DescribeKey")
+    {
+        Some("kms")
+    } else if operation.ends_with("RunInstances") {
+        Some("ec2")
+    } else if ends_with_any(
+        operation,
+        &["CreateLaunchConfiguration", "AutoScalingGroup"],
+    ) {
+        Some("autoscaling")
+    } else {
+        None
+    }
 }
 
+fn ends_with_any(text: &str, ends: &[&str]) -> bool {
+    ends.iter().any(|end| text.ends_with(end))
+}
+
+/// Fills in what a pasted error says of the call.
 pub(super) fn read(text: &str, facts: &mut Facts) {
     // Go nests calls: the last one with an answer from AWS is the one that failed.
     let nested = pattern!(r"operation error ([A-Za-z0-9 ]+): ([A-Z][A-Za-z0-9]+)")
@@ -116,21 +122,20 @@ pub(super) fn read(text: &str, facts: &mut Facts) {
             .captures(text)
             .map(|found| service_named(&found[1]));
     }
-    if let Some(found) = pattern!(r"(?:[Ee]rror calling|API:) (([a-z0-9-]+):([A-Z][A-Za-z]+))")
-        .captures(text)
-        .filter(|_| facts.operation.is_none())
+    let as_action = pattern!(r"(?:[Ee]rror calling|API:) (([a-z0-9-]+):([A-Z][A-Za-z]+))");
+    if facts.operation.is_none()
+        && let Some(found) = as_action.captures(text)
     {
-        [facts.action, facts.service, facts.operation] =
-            [1, 2, 3].map(|group| Some(found[group].to_owned()));
+        facts.action = Some(found[1].to_owned());
+        facts.service = Some(found[2].to_owned());
+        facts.operation = Some(found[3].to_owned());
     }
-    if facts.service.is_none() {
-        facts.service = facts
-            .operation
-            .as_deref()
-            .and_then(service_with)
-            .map(str::to_owned);
+    if facts.service.is_none()
+        && let Some(operation) = &facts.operation
+    {
+        facts.service = service_with(operation).map(str::to_owned);
     }
-    let request =
-        pattern!(r#"(?i-u:request[ _-]?id)["']?[:=] ?["']?([A-Za-z0-9-]{8,})"#).captures(text);
-    facts.request_id = request.map(|found| found[1].to_owned());
+    facts.request_id = pattern!(r#"(?i-u:request[ _-]?id)["']?[:=] ?["']?([A-Za-z0-9-]{8,})"#)
+        .captures(text)
+        .map(|found| found[1].to_owned());
 }

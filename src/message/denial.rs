@@ -1,44 +1,56 @@
-//! `User: PRINCIPAL is not authorized to perform: ACTION [on resource: RESOURCE] [REASON[: POLICY]]`
+//! Reads for `symptom` the sentence in which AWS refuses a call:
+//!
+//! ```text
+//! User: PRINCIPAL is not authorized to perform: ACTION [on resource: RESOURCE] [REASON[: POLICY]]
+//! ```
 
-use crate::text::first_word;
-use crate::model::{Layer, Symptom};
-use crate::text::pattern;
+use crate::model::{Facts, Layer, Symptom};
+use crate::text::{first_word, pattern};
 
+/// How much may stand between an unlabelled ARN and the refusal, such as a bracket and a comma.
+const MAX_BYTES_AFTER_PRINCIPAL: usize = 2;
+
+/// Fills in what the symptom's own text says of a denial.
 pub(super) fn read(symptom: &mut Symptom) {
-    let Symptom { text, facts, .. } = symptom;
-    let lower = text.to_ascii_lowercase();
-    let after = |from: usize, marker: &str| {
-        lower[from..]
-            .find(marker)
-            .map(|at| from + at + marker.len())
+    // Only ASCII changes case, so an offset means the same in both texts.
+    let lower = symptom.text.to_ascii_lowercase();
+    symptom.denied |=
+        lower.contains("not authorized to perform") || lower.contains("access denied");
+    symptom.facts.principal = principal(&symptom.text, &lower).map(str::to_owned);
+    read_action_and_resource(&symptom.text, &mut symptom.facts);
+    if symptom.facts.action.is_none() && symptom.denied {
+        symptom.facts.action = action_in_other_words(&symptom.text);
+    }
+    read_reason(symptom, &lower);
+}
+
+fn read_action_and_resource(text: &str, facts: &mut Facts) {
+    let refusal =
+        pattern!(r#"(?i-u:not authorized to perform):? ?[\\"']*([A-Za-z0-9-]+:[A-Za-z0-9*]+)"#);
+    let Some(action) = refusal.captures(text).and_then(|found| found.get(1)) else {
+        return;
     };
+    facts.action = Some(action.as_str().to_owned());
+    let rest = &text[action.end()..];
+    let label = pattern!(r#"^[\\"']* on (?:the )?resource(?:\(s\)|s)?:? ?"#).find(rest);
+    facts.resource = label
+        .and_then(|label| resource(&rest[label.end()..]))
+        .map(str::to_owned);
+}
 
-    let refusal = after(0, "not authorized to perform");
-    symptom.denied |= refusal.is_some() || lower.contains("access denied");
-    facts.principal = principal(text, &lower).map(str::to_owned);
-    let action =
-        pattern!(r#"(?i-u:not authorized to perform):? ?[\\"']*([A-Za-z0-9-]+:[A-Za-z0-9*]+)"#)
-            .captures(text);
-    if let Some(action) = action.and_then(|found| found.get(1)) {
-        facts.action = Some(action.as_str().to_owned());
-        let rest = &text[action.end()..];
-        let named = pattern!(r#"^[\\"']* on (?:the )?resource(?:\(s\)|s)?:? ?"#).find(rest);
-        facts.resource = named
-            .and_then(|found| resource(&rest[found.end()..]))
-            .map(str::to_owned);
-    }
+fn action_in_other_words(text: &str) -> Option<String> {
+    let worded = pattern!(concat!(
+        r"(?:allows the|permissions? (?:to|for)(?: call| perform)?|[Aa]ction:?|[Mm]issing) ",
+        r#"["'`\[]?([a-z0-9-]+:[A-Z][A-Za-z0-9]+)"#,
+    ));
+    worded.captures(text).map(|found| found[1].to_owned())
+}
 
-    if facts.action.is_none() && symptom.denied {
-        let worded = pattern!(
-            r#"(?:allows the|permissions? (?:to|for)(?: call| perform)?|[Aa]ction:?|[Mm]issing) ["'`\[]?([a-z0-9-]+:[A-Z][A-Za-z0-9]+)"#
-        );
-        facts.action = worded.captures(text).map(|found| found[1].to_owned());
-    }
-
-    let explicit = after(0, "explicit deny");
+fn read_reason(symptom: &mut Symptom, lower: &str) {
+    let explicit = offset_after(lower, "explicit deny");
     symptom.explicit_deny = explicit.is_some();
-    symptom.denied |= after(0, "with an explicit deny").is_some();
-    let Some(reason) = explicit.or_else(|| after(0, "because no ")) else {
+    symptom.denied |= lower.contains("with an explicit deny");
+    let Some(reason) = explicit.or_else(|| offset_after(lower, "because no ")) else {
         return;
     };
     let words = lower[reason..]
@@ -48,8 +60,13 @@ pub(super) fn read(symptom: &mut Symptom) {
         .trim_start_matches("the ");
     symptom.layer = layer(words);
     symptom.denied |= symptom.layer.is_some();
-    let named = pattern!(r"^[A-Za-z -]+: (arn:.*)").captures(&text[reason..]);
-    symptom.deny_policy = named.map(|found| first_word(&found[1]).to_owned());
+    symptom.deny_policy = pattern!(r"^[A-Za-z -]+: (arn:.*)")
+        .captures(&symptom.text[reason..])
+        .map(|found| first_word(&found[1]).to_owned());
+}
+
+fn offset_after(text: &str, marker: &str) -> Option<usize> {
+    text.find(marker).map(|at| at + marker.len())
 }
 
 fn layer(words: &str) -> Option<Layer> {
@@ -77,7 +94,8 @@ fn principal<'a>(text: &'a str, lower: &str) -> Option<&'a str> {
     let rest = before[start..].trim_matches(['"', '\'', '\\', '`']);
     let word = first_word(rest);
     // Only what stands directly before the refusal is the caller.
-    (!word.is_empty() && (labelled.is_some() || word.len() + 2 >= rest.len())).then_some(word)
+    let is_caller = labelled.is_some() || word.len() + MAX_BYTES_AFTER_PRINCIPAL >= rest.len();
+    (is_caller && !word.is_empty()).then_some(word)
 }
 
 fn resource(text: &str) -> Option<&str> {
@@ -89,16 +107,16 @@ fn resource(text: &str) -> Option<&str> {
             .filter(|name| !name.is_empty());
     }
     // IAM writes `role NAME` where other services write an ARN.
-    let kind = pattern!(r"^(?:role|user|group|policy|instance profile) ")
+    let kind_end = pattern!(r"^(?:role|user|group|policy|instance profile) ")
         .find(text)
         .map_or(0, |found| found.end());
-    let name = first_word(&text[kind..]);
+    let name = first_word(&text[kind_end..]);
     let is_prose = matches!(name, "" | "because" | "with" | "associated");
-    (!is_prose).then(|| {
-        if name.starts_with("arn:") {
-            name
-        } else {
-            &text[..kind + name.len()]
-        }
-    })
+    if is_prose {
+        None
+    } else if name.starts_with("arn:") {
+        Some(name)
+    } else {
+        Some(&text[..kind_end + name.len()])
+    }
 }

@@ -1,100 +1,108 @@
-//! JSON inside a paste: Terraform's `-json`, structured logs, CloudTrail records and decoded authorization messages.
+//! JSON inside a paste: Terraform's `-json`, structured logs, CloudTrail records and decoded
+//! authorization messages. It is taken out before `block` groups the other lines.
 
 use serde_json::Value;
 
 use super::block::Block;
+use super::flatten;
 use super::line::{self, Frame, Line};
 use crate::message;
+use crate::model::Symptom;
 use crate::text::{member, member_text, printable};
 
 const MAX_DOCUMENT_LINES: usize = 5000;
+/// Bounds the work on text that only looks like the start of JSON, again and again.
+const MAX_FALSE_STARTS: u32 = 200;
 
-/// Takes the JSON documents out of the lines. Those that are mere log entries go back in as their text.
+struct Document {
+    value: Value,
+    line_count: usize,
+}
+
+/// Takes the JSON documents out of the lines. Those that are mere log entries go back in as their
+/// text.
 pub(super) fn extract(lines: Vec<Line<'_>>) -> (Vec<Line<'_>>, Vec<Block>) {
-    let (mut plain, mut blocks) = (Vec::new(), Vec::new());
+    let mut plain = Vec::new();
+    let mut blocks = Vec::new();
+    let mut false_starts = 0;
     let mut at = 0;
-    // Bounds the work on text that only looks like the start of JSON, again and again.
-    let mut attempts = 200;
     while at < lines.len() {
         let first = &lines[at];
-        let Some((document, length)) = document_at(&lines[at..], &mut attempts) else {
+        let Some(Document { value, line_count }) = document_at(&lines[at..], &mut false_starts)
+        else {
             plain.push(first.clone());
             at += 1;
             continue;
         };
-        at += length;
-        let block = Block {
+        at += line_count;
+        let last_line = lines[at - 1].number;
+        let mut block = Block {
             line: first.number,
-            last_line: lines[at - 1].number,
+            last_line,
             is_framed: true,
             ..Block::default()
         };
-        if let Some(symptom) = message::from_decoded(&document) {
-            blocks.push(Block {
-                symptom: Some(symptom),
-                ..block
-            });
-        } else if is_trail(&document) {
-            blocks.push(Block {
-                symptom: Some(Default::default()),
-                record: Some(document.to_string()),
-                ..block
-            });
-        } else if let Some(diagnostic) = member(&document, "diagnostic") {
-            blocks.extend(from_diagnostic(diagnostic).map(|symptom| Block {
-                symptom: Some(symptom),
-                ..block
-            }));
-        } else {
-            let mut entries = Vec::new();
-            flatten(&document, &mut entries);
-            for entry in entries {
-                let parts = entry.split('\n').enumerate();
-                plain.extend(parts.map(|(index, part)| Line {
-                    is_entry: index == 0,
-                    width: 0,
-                    ..line::owned(line::strip(first.number, part))
-                }));
+        if let Some(symptom) = message::from_decoded(&value) {
+            block.symptom = Some(symptom);
+            blocks.push(block);
+        } else if is_trail(&value) {
+            block.symptom = Some(Symptom::default());
+            block.record = Some(value.to_string());
+            blocks.push(block);
+        } else if let Some(diagnostic) = member(&value, "diagnostic") {
+            if member_text(diagnostic, "severity") == Some("warning") {
+                continue;
             }
-            plain.push(Line {
-                text: "".into(),
-                frame: Frame::Edge,
-                number: lines[at - 1].number,
-                ..first.clone()
-            });
+            block.symptom = Some(from_diagnostic(diagnostic));
+            blocks.push(block);
+        } else {
+            push_log_entries(&value, first, last_line, &mut plain);
         }
     }
     (plain, blocks)
 }
 
-fn document_at(lines: &[Line<'_>], attempts: &mut u32) -> Option<(Value, usize)> {
+/// The document that starts on the first of the lines.
+fn document_at(lines: &[Line<'_>], false_starts: &mut u32) -> Option<Document> {
     let first = lines[0].text.trim();
-    if !(first.starts_with("{\"")
-        || first.starts_with("[{")
-        || first.starts_with("{ ")
-        || first == "{"
-        || first == "[")
-    {
+    if !looks_like_json(first) {
         return None;
     }
     match serde_json::from_str(first.trim_end_matches(',')) {
-        Ok(document) => return Some((document, 1)),
-        Err(error) if error.is_eof() && *attempts > 0 => {}
-        Err(_) => return None,
+        Ok(value) => Some(Document {
+            value,
+            line_count: 1,
+        }),
+        Err(error) if error.is_eof() && *false_starts < MAX_FALSE_STARTS => {
+            let document = multiline_document(lines);
+            if document.is_none() {
+                *false_starts += 1;
+            }
+            document
+        }
+        Err(_) => None,
     }
-    let text = lines
+}
+
+fn looks_like_json(text: &str) -> bool {
+    text.starts_with("{\"")
+        || text.starts_with("[{")
+        || text.starts_with("{ ")
+        || text == "{"
+        || text == "["
+}
+
+fn multiline_document(lines: &[Line<'_>]) -> Option<Document> {
+    let parts: Vec<&str> = lines
         .iter()
         .take(MAX_DOCUMENT_LINES)
-        .map(|line| line.text.as_ref())
-        .collect::<Vec<_>>()
-        .join("\n");
-    let mut documents = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
-    let document = documents.next().and_then(Result::ok);
-    *attempts -= u32::from(document.is_none());
-    Some((
-        document?,
-        text[..documents.byte_offset()].matches('\n').count() + 1,
-    ))
+        .map(|line| &*line.text)
+        .collect();
+    let text = parts.join("\n");
+    let mut values = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
+    let value = values.next()?.ok()?;
+    let line_count = text[..values.byte_offset()].matches('\n').count() + 1;
+    Some(Document { value, line_count })
 }
 
 fn is_trail(document: &Value) -> bool {
@@ -104,25 +112,25 @@ fn is_trail(document: &Value) -> bool {
         .unwrap_or(document);
     let record = inner.get(0).unwrap_or(inner);
     member(record, "CloudTrailEvent").is_some()
-        || member(record, "eventName").is_some() && member(record, "eventTime").is_some()
+        || (member(record, "eventName").is_some() && member(record, "eventTime").is_some())
 }
 
-fn from_diagnostic(diagnostic: &Value) -> Option<crate::model::Symptom> {
-    let part = |key| member_text(diagnostic, key).unwrap_or_default();
+/// Words a diagnostic as Terraform would without `-json`, so that one rule reads both.
+fn from_diagnostic(diagnostic: &Value) -> Symptom {
+    let summary = member_text(diagnostic, "summary").unwrap_or_default();
+    let detail = member_text(diagnostic, "detail").unwrap_or_default();
     let address =
         member_text(diagnostic, "address").filter(|address| !address.starts_with("provider"));
-    let place = address
-        .map(|address| format!(" with {address},"))
-        .unwrap_or_default();
-    let source = member(diagnostic, "snippet")
-        .and_then(|snippet| member_text(snippet, "context"))
-        .map(|context| format!(" in {context}:"));
-    let mut symptom = message::from_text(&format!(
-        "Error: {} {}{place}{}",
-        part("summary"),
-        part("detail"),
-        source.unwrap_or_default()
-    ));
+    let context = member(diagnostic, "snippet").and_then(|snippet| member_text(snippet, "context"));
+    let mut text = format!("Error: {summary} {detail}");
+    if let Some(address) = address {
+        text += &format!(" with {address},");
+    }
+    if let Some(context) = context {
+        text += &format!(" in {context}:");
+    }
+
+    let mut symptom = message::from_text(&text);
     symptom.facts.address = address.map(|address| printable(address).into_owned());
     symptom.facts.file = diagnostic
         .pointer("/range/filename")
@@ -131,74 +139,29 @@ fn from_diagnostic(diagnostic: &Value) -> Option<crate::model::Symptom> {
     symptom.facts.line = diagnostic
         .pointer("/range/start/line")
         .and_then(Value::as_u64);
-    (part("severity") != "warning").then_some(symptom)
+    symptom
 }
 
-/// One line of text for an object, or one for each of the objects that it lists.
-fn flatten(value: &Value, entries: &mut Vec<String>) {
-    fn words(key: &str, value: &Value, text: &mut String, entries: &mut Vec<String>) {
-        let key = key.to_ascii_lowercase();
-        match value {
-            Value::Object(members) => members
-                .iter()
-                .for_each(|(key, member)| words(key, member, text, entries)),
-            Value::Array(items) if items.iter().all(Value::is_object) => {
-                items.iter().for_each(|item| flatten(item, entries))
-            }
-            Value::Array(items) if !key.contains("trace") => items
-                .iter()
-                .for_each(|item| words(&key, item, text, entries)),
-            Value::String(_)
-                if key.contains("time")
-                    || key.contains("stack")
-                    || key.contains("level")
-                    || key == "ts" => {}
-            Value::String(word)
-                if key.ends_with("message")
-                    || ["msg", "error", "err", "log"].contains(&key.as_str()) =>
-            {
-                text.extend([word, " "]);
-            }
-            Value::String(word)
-                if ["code", "errorcode", "errortype", "__type"].contains(&key.as_str()) =>
-            {
-                text.extend(["Code: ", word, " "])
-            }
-            Value::String(word) => text.extend([&key, "=", word, " "]),
-            _ => {}
+/// Adds a document as lines of text, and an edge so that no error runs on past it.
+fn push_log_entries<'a>(
+    document: &Value,
+    first: &Line<'a>,
+    last_line: u64,
+    lines: &mut Vec<Line<'a>>,
+) {
+    for entry in flatten::log_entries(document) {
+        for (index, part) in entry.split('\n').enumerate() {
+            let mut line = line::strip(first.number, part).into_owned();
+            line.is_entry = index == 0;
+            // No terminal wrapped it.
+            line.width = 0;
+            lines.push(line);
         }
     }
-    let mut text = String::new();
-    // The progress lines of `terraform -json` repeat themselves in their other fields.
-    let is_progress = member(value, "hook").is_some() || member(value, "change").is_some();
-    words(
-        "message",
-        member(value, "@message")
-            .filter(|_| is_progress)
-            .unwrap_or(value),
-        &mut text,
-        entries,
-    );
-    entries.push(text);
-}
-
-/// Undoes the escapes of text that was quoted as JSON or Go, perhaps more than once.
-pub(super) fn unescape(text: &str) -> String {
-    let escape = crate::text::pattern!(r#"[A-Z]:\\[^ ]*|\\+(?:u([0-9a-fA-F]{4})|(["'/ntr]))"#);
-    let plain = escape.replace_all(text, |found: &regex::Captures<'_>| {
-        match (found.get(1), found.get(2).map(|letter| letter.as_str())) {
-            (Some(code), _) => u32::from_str_radix(code.as_str(), 16)
-                .ok()
-                .and_then(char::from_u32)
-                .unwrap_or(' ')
-                .to_string(),
-            (_, Some("n")) => "\n".into(),
-            (_, Some("t")) => "\t".into(),
-            (_, Some("r")) => String::new(),
-            (_, Some(quote)) => quote.into(),
-            // A Windows path.
-            (None, None) => found[0].into(),
-        }
+    lines.push(Line {
+        text: "".into(),
+        frame: Frame::Edge,
+        number: last_line,
+        ..first.clone()
     });
-    plain.into_owned()
 }

@@ -1,3 +1,5 @@
+//! Whole pastes through `parse`: mostly one denial, damaged in every way that tools damage it.
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -9,8 +11,17 @@ const ROLE: &str = "arn:aws:iam::111122223333:role/thumbnailer";
 
 fn sentence() -> String {
     format!(
-        "User: {CALLER} is not authorized to perform: iam:PassRole on resource: {ROLE} because no identity-based policy allows the iam:PassRole action"
+        "User: {CALLER} is not authorized to perform: iam:PassRole on resource: {ROLE} \
+         because no identity-based policy allows the iam:PassRole action"
     )
+}
+
+/// The text as a terminal of that width cuts it.
+fn cut(text: &str, width: usize) -> Vec<String> {
+    text.as_bytes()
+        .chunks(width)
+        .map(|line| String::from_utf8_lossy(line).into_owned())
+        .collect()
 }
 
 /// The facts of the one denial in the text.
@@ -54,7 +65,8 @@ fn every_runners_prefix_comes_off_a_wrapped_diagnostic() {
     )
     .join("\n");
     let diagnostic = format!(
-        "{body}\n\n  with module.a.aws_lambda_function.f[\"x y\"],\n  on main.tf line 9, in resource \"aws_lambda_function\" \"f\":"
+        "{body}\n\n  with module.a.aws_lambda_function.f[\"x y\"],\n  \
+         on main.tf line 9, in resource \"aws_lambda_function\" \"f\":"
     );
     for prefix in [
         "",
@@ -94,14 +106,7 @@ fn a_terminals_wrapping_is_undone_at_any_width() {
         sentence()
     );
     for width in 40..200 {
-        denial(
-            &text
-                .as_bytes()
-                .chunks(width)
-                .map(|line| String::from_utf8_lossy(line))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        );
+        denial(&cut(&text, width).join("\n"));
     }
 }
 
@@ -110,16 +115,19 @@ fn one_break_anywhere_in_an_arn_is_undone() {
     let text = sentence();
     for arn in [CALLER, ROLE] {
         let start = text.find(arn).unwrap();
-        (start + 1..start + arn.len())
-            .for_each(|at| _ = denial(&format!("{}\n  {}", &text[..at], &text[at..])));
+        for at in start + 1..start + arn.len() {
+            denial(&format!("{}\n  {}", &text[..at], &text[at..]));
+        }
     }
 }
 
 #[test]
 fn panes_table_columns_and_bold_are_undone() {
     let text = sentence();
-    let cut = |width| text.as_bytes().chunks(width).map(String::from_utf8_lossy);
-    let pane: String = cut(61).map(|line| format!("│ {line:61} │\n")).collect();
+    let pane: String = cut(&text, 61)
+        .iter()
+        .map(|line| format!("│ {line:61} │\n"))
+        .collect();
     denial(&pane);
     denial(pane.trim_start_matches("│ "));
     for width in 20..60 {
@@ -139,7 +147,8 @@ fn panes_table_columns_and_bold_are_undone() {
 
 #[test]
 fn the_innermost_error_gives_the_code_and_the_outermost_the_place() {
-    let vault = "* vault_x.y: Error making API request.\n\nCode: 400. Errors:\n\n* PullError: <Code>AccessDenied</Code>";
+    let vault = "* vault_x.y: Error making API request.\n\nCode: 400. Errors:\n\n\
+                 * PullError: <Code>AccessDenied</Code>";
     let facts = &parse(vault).errors[0].symptom.facts;
     assert_eq!(
         (facts.address.as_deref(), facts.error_code.as_deref()),
@@ -157,7 +166,14 @@ fn json_in_every_guise_gives_the_same_facts() {
         "time=\"09:00\" level=error msg={}",
         serde_json::json!(format!("\u{1b}[31m╷\n│ Error: {message}\n│ \n╵"))
     ));
-    let diagnostic = serde_json::json!({"diagnostic": {"severity": "error", "summary": message, "address": "aws_x.y", "range": {"filename": "a.tf", "start": {"line": 3}}}});
+    let diagnostic = serde_json::json!({
+        "diagnostic": {
+            "severity": "error",
+            "summary": message,
+            "address": "aws_x.y",
+            "range": {"filename": "a.tf", "start": {"line": 3}}
+        }
+    });
     assert_eq!(denial(&diagnostic.to_string()).line, Some(3));
 }
 
@@ -170,17 +186,19 @@ fn an_error_printed_twice_is_one_and_keeps_its_place() {
     );
 }
 
+fn listed_error(name: &str) -> String {
+    format!(
+        "* module.m.aws_x.{name}: 1 error(s) occurred:\n\n\
+         * aws_x.{name}: AccessDenied: Access Denied\n\tstatus code: 403\n"
+    )
+}
+
 #[test]
 fn the_same_error_on_two_resources_is_two() {
-    let error = |name: &str| {
-        format!(
-            "* module.m.aws_x.{name}: 1 error(s) occurred:\n\n* aws_x.{name}: AccessDenied: Access Denied\n\tstatus code: 403\n"
-        )
-    };
     let paste = parse(&format!(
         "2 error(s) occurred:\n\n{}{}",
-        error("a"),
-        error("b")
+        listed_error("a"),
+        listed_error("b")
     ));
     let addresses: Vec<_> = paste
         .errors
@@ -198,12 +216,22 @@ fn an_error_is_found_after_any_amount_of_noise() {
     denial(&format!("{noise}\nError: {}", sentence()));
 }
 
+const FRAGMENT: &str =
+    r#"Error: |│ |\x1b\[3|arn:aws:|\\n|\\u001b|\{"a":|\PC|[\x00-\x1f]| with | on "#;
+
 proptest! {
-    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(3),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
-    fn nothing_that_drives_a_terminal_survives(parts in prop::collection::vec(r#"Error: |│ |\x1b\[3|arn:aws:|\\n|\\u001b|\{"a":|\PC|[\x00-\x1f]| with | on "#, 0..40)) {
+    fn nothing_that_drives_a_terminal_survives(parts in prop::collection::vec(FRAGMENT, 0..40)) {
         let paste = parse(&parts.concat());
-        prop_assert!(paste.errors.iter().chain(&paste.whole).all(|error| !error.symptom.text.contains(char::is_control)));
+        for error in paste.errors.iter().chain(&paste.whole) {
+            prop_assert!(!error.symptom.text.contains(char::is_control));
+        }
     }
 }

@@ -1,10 +1,14 @@
-//! Tells the lines that may be errors from the rest of a log.
+//! Tells the lines that may be errors from the rest of a log. `select` asks this of every line of a
+//! large log, so one search for plain words comes before any pattern.
 
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
 use crate::text::pattern;
+
+/// A logger names its level within this many bytes of the start of a line.
+const MAX_HEADER_BYTES: usize = 120;
 
 static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let words = [
@@ -41,17 +45,27 @@ static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 pub(super) fn find(line: &str) -> Option<usize> {
     let at = WORDS.find(line)?.start();
     // Debug output says "error" and "credentials" all the time, so there it takes stronger words.
-    let is_quiet = pattern!(
-        r#"\[(?:DEBUG|TRACE|INFO|debug|info)\]|level"?[=:]"?(?:debug|trace|info)| (?:DEBUG|TRACE) "#
-    )
-    .is_match(&line[..line.floor_char_boundary(120)]);
-    let is_grave = || {
-        pattern!(r"(?i-u)denied|not authorized|unauthorized|forbidden|exception|<code>|expired|be assumed|invalid[a-z]")
-            .is_match(line)
-    };
-    (!is_quiet || is_grave()).then_some(at)
+    if is_debug_output(line) && !is_grave(line) {
+        return None;
+    }
+    Some(at)
 }
 
 pub(super) fn is_in(line: &str) -> bool {
     find(line).is_some()
+}
+
+fn is_debug_output(line: &str) -> bool {
+    pattern!(
+        r#"\[(?:DEBUG|TRACE|INFO|debug|info)\]|level"?[=:]"?(?:debug|trace|info)| (?:DEBUG|TRACE) "#
+    )
+    .is_match(&line[..line.floor_char_boundary(MAX_HEADER_BYTES)])
+}
+
+fn is_grave(line: &str) -> bool {
+    pattern!(concat!(
+        r"(?i-u)denied|not authorized|unauthorized|forbidden|exception|<code>|expired",
+        r"|be assumed|invalid[a-z]",
+    ))
+    .is_match(line)
 }

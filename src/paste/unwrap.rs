@@ -1,8 +1,14 @@
-//! Joins wrapped lines, also where the wrap fell inside a word or an ARN.
+//! Joins the wrapped lines of a block, also where the wrap fell inside a word or an ARN, into the
+//! one line that `crate::message` reads.
 
+use super::escapes::unescape;
 use super::line::Line;
-use crate::model::{Arn};
+use crate::model::Arn;
 use crate::text::pattern;
+
+const MIN_TERMINAL_WIDTH: usize = 30;
+/// A word that is alone on its line, and shorter than this, is taken for the end of an ARN.
+const MAX_LONE_TAIL_BYTES: usize = 40;
 
 pub(super) fn join(lines: &[Line<'_>]) -> String {
     let hard_width = hard_wrap_width(lines);
@@ -12,117 +18,148 @@ pub(super) fn join(lines: &[Line<'_>]) -> String {
         if part.is_empty() {
             continue;
         }
-        let previous = at
-            .checked_sub(1)
-            .map(|at| &lines[at])
-            .filter(|previous| !previous.text.is_empty());
-        let is_cut = previous.is_some_and(|previous| {
-            let touches = !line.text.starts_with([' ', '\t']) && !previous.ends_in_space;
-            if Some(previous.width) == hard_width {
-                touches
-            } else {
-                let last_word = text.rsplit(' ').next().unwrap_or_default();
-                continues_an_arn(last_word, part)
-                    || last_word.ends_with('-') && part.starts_with("based")
-            }
-        });
+        let is_cut = at > 0 && is_cut_in_a_word(&text, &lines[at - 1], line, hard_width);
         if !is_cut && !text.is_empty() {
             text.push(' ');
         }
         text.push_str(part);
     }
     if text.contains('\\') {
-        super::structured::unescape(&text)
+        unescape(&text)
     } else {
         text
     }
 }
 
+/// Whether `line` goes on with the last word of `joined`, the text up to and with `previous`.
+fn is_cut_in_a_word(
+    joined: &str,
+    previous: &Line<'_>,
+    line: &Line<'_>,
+    hard_width: Option<usize>,
+) -> bool {
+    if previous.text.is_empty() {
+        return false;
+    }
+    if Some(previous.width) == hard_width {
+        return !line.text.starts_with([' ', '\t']) && !previous.ends_in_space;
+    }
+    let last_word = after_last_space(joined);
+    let next = line.text.trim();
+    continues_an_arn(last_word, next) || (last_word.ends_with('-') && next.starts_with("based"))
+}
+
 /// A terminal cuts every long line at one column, and not at spaces.
 fn hard_wrap_width(lines: &[Line<'_>]) -> Option<usize> {
-    let width = lines
-        .iter()
-        .map(|line| line.width)
-        .max()
-        .filter(|&width| width >= 30)?;
-    // A table pads its rows to one width too, but indents what it wraps.
-    let runs_on = |next: &Line<'_>| !next.text.is_empty() && !next.text.starts_with("    ");
+    let width = lines.iter().map(|line| line.width).max()?;
+    if width < MIN_TERMINAL_WIDTH {
+        return None;
+    }
     let full: Vec<_> = lines
         .windows(2)
         .filter(|pair| pair[0].width == width && runs_on(&pair[1]))
         .collect();
-    let is_damaged = |pair: &&[Line<'_>]| {
-        let (end, start) = (
-            pair[0].text.rsplit(' ').next().unwrap_or_default(),
-            pair[1].text.split(' ').next().unwrap_or_default(),
-        );
-        let word = format!("{end}{start}");
-        let cuts_an_action = pattern!(r"^[a-z0-9-]+:[A-Z][A-Za-z0-9]+$").is_match(&word)
-            && pattern!(r"^[^ ]+ (?:on resource|because no|with an|action\b)")
-                .is_match(&pair[1].text);
-        pair[0].ends_in_space
-            || cuts_an_action
-            || pattern!(
-                r"^(?:is|not|to|on|no|the|allows|calling|occurred|User:|authorized|perform:|resource:|because|identity-based|policy|explicit|operation:?|AccessDenied[A-Za-z]*:)$"
-            )
-            .is_match(&word)
-                && !start.is_empty()
-    };
-    // Wrapping at spaces also fills a line exactly now and then, but leaves others short of the width in mid-sentence.
+    // Wrapping at spaces also fills a line exactly now and then, but leaves others short of the
+    // width in mid-sentence.
+    let nearly_full = width * 3 / 4..width;
     let short = lines
         .windows(2)
         .filter(|pair| {
-            (width * 3 / 4..width).contains(&pair[0].width)
-                && pair[1].text.starts_with(char::is_alphabetic)
+            nearly_full.contains(&pair[0].width) && pair[1].text.starts_with(char::is_alphabetic)
         })
         .count();
-    (full.len() >= 2 && short == 0 || full.iter().any(is_damaged) && short < full.len())
-        .then_some(width)
+    let is_regular = full.len() >= 2 && short == 0;
+    let is_hard = is_regular
+        || (short < full.len() && full.iter().any(|pair| is_damaged(&pair[0], &pair[1])));
+    is_hard.then_some(width)
 }
 
+/// A table pads its rows to one width too, but indents what it wraps.
+fn runs_on(next: &Line<'_>) -> bool {
+    !next.text.is_empty() && !next.text.starts_with("    ")
+}
+
+/// Whether the break between two lines is one that wrapping at spaces would not make.
+fn is_damaged(line: &Line<'_>, next: &Line<'_>) -> bool {
+    let end = after_last_space(&line.text);
+    let start = before_first_space(&next.text);
+    let word = format!("{end}{start}");
+    let cuts_an_action = pattern!(r"^[a-z0-9-]+:[A-Z][A-Za-z0-9]+$").is_match(&word)
+        && pattern!(r"^[^ ]+ (?:on resource|because no|with an|action\b)").is_match(&next.text);
+    line.ends_in_space || cuts_an_action || (!start.is_empty() && is_word_of_a_denial(&word))
+}
+
+fn is_word_of_a_denial(word: &str) -> bool {
+    pattern!(concat!(
+        r"^(?:is|not|to|on|no|the|allows|calling|occurred|User:|authorized|perform:|resource:",
+        r"|because|identity-based|policy|explicit|operation:?|AccessDenied[A-Za-z]*:)$",
+    ))
+    .is_match(word)
+}
+
+/// Whether the line `next` starts with more of an ARN that `last_word` began.
 fn continues_an_arn(last_word: &str, next: &str) -> bool {
-    let next_word = next.split(' ').next().unwrap_or_default();
+    let next_word = before_first_space(next);
     let Some(start) = last_word.find("arn:") else {
-        return !last_word.is_empty()
-            && format!(
-                "{}{next_word}",
-                last_word.trim_start_matches(['"', '\'', '('])
-            )
-            .starts_with("arn:aws");
+        // The cut may have fallen inside `arn:` itself.
+        let unquoted = last_word.trim_start_matches(['"', '\'', '(']);
+        return !last_word.is_empty() && format!("{unquoted}{next_word}").starts_with("arn:aws");
     };
     let so_far = &last_word[start..];
-    if so_far.contains(['"', '\'', ')', ','])
-        || so_far.ends_with('.')
-        || next_word.starts_with("arn:")
-    {
+    let is_closed = so_far.contains(['"', '\'', ')', ',']) || so_far.ends_with('.');
+    if is_closed || next_word.starts_with("arn:") || is_prose(next_word) {
         return false;
     }
-    let is_prose = pattern!(concat!(
-        r"^(?:is|with|because|on|to|does|has|cannot|was|and|for|in|or|not|status|already|from|as|at|but|by|due|could|doesn't|must|using|while",
-        r"|User:|Error:|Encoded|Please|The|Go|Request(?:ID|Id)?:?|\(.*|\*|-)$",
-    ));
-    let is_incomplete = Arn::parse(so_far).is_none_or(|arn| {
-        let needs_session =
-            arn.resource.starts_with("assumed-role") && arn.session().is_none_or(str::is_empty);
-        arn.resource.is_empty()
-            || arn.resource.ends_with(['/', '-', '_'])
-            || needs_session
-            || matches!(arn.service, "iam" | "sts" | "kms")
-                && !arn.resource.contains('/')
-                && arn.resource != "root"
-    });
     let rest = next[next_word.len()..].trim_start();
-    let grammar_resumes = pattern!(
-        r"^(?:is not authorized|because no|with an explicit|(?:is|is not|because|with|with an)$|does not exist|cannot be assumed)"
-    )
-    .is_match(rest);
     let is_fragment = next_word.contains(['/', '-', '_'])
         && !next_word.ends_with(':')
         && !next_word.contains("://")
         && rest.is_empty();
-    !is_prose.is_match(next_word)
-        && (is_incomplete && !so_far.contains("...")
-            || grammar_resumes
-            || is_fragment
-            || next == next_word && next.len() < 40 && !next.ends_with([':', '.']))
+    let is_lone_tail =
+        next == next_word && next.len() < MAX_LONE_TAIL_BYTES && !next.ends_with([':', '.']);
+    (is_incomplete(so_far) && !so_far.contains("..."))
+        || resumes_the_sentence(rest)
+        || is_fragment
+        || is_lone_tail
+}
+
+fn is_prose(word: &str) -> bool {
+    pattern!(concat!(
+        r"^(?:is|with|because|on|to|does|has|cannot|was|and|for|in|or|not|status|already|from|as",
+        r"|at|but|by|due|could|doesn't|must|using|while",
+        r"|User:|Error:|Encoded|Please|The|Go|Request(?:ID|Id)?:?|\(.*|\*|-)$",
+    ))
+    .is_match(word)
+}
+
+fn is_incomplete(arn: &str) -> bool {
+    let Some(arn) = Arn::parse(arn) else {
+        return true;
+    };
+    let needs_session =
+        arn.resource.starts_with("assumed-role") && arn.session().is_none_or(str::is_empty);
+    let needs_name = matches!(arn.service, "iam" | "sts" | "kms")
+        && !arn.resource.contains('/')
+        && arn.resource != "root";
+    arn.resource.is_empty()
+        || arn.resource.ends_with(['/', '-', '_'])
+        || needs_session
+        || needs_name
+}
+
+/// Whether the text starts with what AWS writes directly after an ARN.
+fn resumes_the_sentence(text: &str) -> bool {
+    pattern!(concat!(
+        r"^(?:is not authorized|because no|with an explicit|(?:is|is not|because|with|with an)$",
+        r"|does not exist|cannot be assumed)",
+    ))
+    .is_match(text)
+}
+
+fn before_first_space(text: &str) -> &str {
+    text.split(' ').next().unwrap_or_default()
+}
+
+fn after_last_space(text: &str) -> &str {
+    text.rsplit(' ').next().unwrap_or_default()
 }

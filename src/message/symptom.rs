@@ -1,0 +1,120 @@
+//! Makes a `Symptom` of a pasted error or a record, from what the other files of this room find.
+
+use super::code::{is_denial_code, normal_code};
+use super::code_search::codes_in;
+use super::{call, denial};
+use crate::model::{Arn, Event, Facts, Symptom, arns_in};
+use crate::text::{first_word, pattern, printable, secrets};
+
+/// Reads a pasted error, already joined into one line.
+pub(crate) fn from_text(text: &str) -> Symptom {
+    let text = tidy(text);
+    let codes = codes_in(&text);
+    let mut facts = Facts {
+        error_code: codes.first().map(|&code| code.to_owned()),
+        ..Facts::default()
+    };
+    call::read(&text, &mut facts);
+    let codes = codes.into_iter().map(normal_code).collect();
+    let mut symptom = with_denial(text, facts, codes);
+    let Symptom { facts, text, .. } = &mut symptom;
+    facts.caller = facts.principal.as_deref().map(Arn::without_session);
+    facts.account = account_in_arns(facts);
+    facts.region = region_in_arns(facts).or_else(|| region_of_endpoint(text));
+    symptom
+}
+
+/// Words a record as the AWS CLI would, so that one rule reads both.
+pub(crate) fn from_event(event: &Event) -> Symptom {
+    let facts = Facts {
+        error_code: known(&event.error_code),
+        service: known(&event.service),
+        operation: known(&event.operation),
+        caller: known(&event.actor),
+        account: known(&event.account),
+        region: known(&event.region),
+        ..Facts::default()
+    };
+    let text = format!(
+        "An error occurred ({}) when calling the {} operation: {}",
+        event.error_code, event.operation, event.message
+    );
+    let mut symptom = with_denial(tidy(&text), facts, vec![normal_code(&event.error_code)]);
+    if symptom.facts.principal.is_none() {
+        symptom.facts.principal = known(&event.session).or_else(|| known(&event.actor));
+    }
+    symptom.nearby = format!("{} {}", event.user_agent, event.parameters);
+    symptom
+}
+
+/// The text with single spaces, and without control characters or secrets.
+pub(super) fn tidy(text: &str) -> String {
+    let mut text = printable(text);
+    if text.contains("  ") || !text.is_ascii() {
+        let single_spaced = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        text = single_spaced.into();
+    }
+    secrets::scrub(text.trim()).into_owned()
+}
+
+/// A field of a record, which is empty where the record does not say.
+fn known(field: &str) -> Option<String> {
+    if field.is_empty() {
+        return None;
+    }
+    Some(printable(field).into_owned())
+}
+
+fn with_denial(text: String, facts: Facts, codes: Vec<String>) -> Symptom {
+    let mut symptom = Symptom {
+        denied: codes.iter().any(|code| is_denial_code(code)),
+        text,
+        facts,
+        codes,
+        ..Symptom::default()
+    };
+    denial::read(&mut symptom);
+    if symptom.facts.resource.is_none() && symptom.facts.action.is_none() {
+        symptom.facts.resource = named_entity(&symptom).map(str::to_owned);
+    }
+    symptom
+}
+
+/// The role, profile, policy or key that a message outside the standard grammar complains of.
+fn named_entity(symptom: &Symptom) -> Option<&str> {
+    // Terraform echoes the configuration's source after the message.
+    let text = symptom.text.split(" in resource \"").next()?;
+    if let Some((before, _)) = text.split_once(") for parameter iamInstanceProfile") {
+        return before.rsplit_once('(').map(|(_, name)| name);
+    }
+    if let Some((_, after)) = text.split_once("Invalid IamInstanceProfile: ") {
+        return Some(first_word(after));
+    }
+    arns_in(text).find(|&arn| {
+        Some(arn) != symptom.facts.principal.as_deref()
+            && Arn::parse(arn).is_some_and(|arn| matches!(arn.service, "iam" | "kms"))
+    })
+}
+
+/// The principal's ARN, then the resource's.
+fn named_arns(facts: &Facts) -> impl Iterator<Item = Arn<'_>> {
+    [facts.principal.as_deref(), facts.resource.as_deref()]
+        .into_iter()
+        .flatten()
+        .filter_map(Arn::parse)
+}
+
+fn account_in_arns(facts: &Facts) -> Option<String> {
+    let arn = named_arns(facts).find(|arn| !matches!(arn.account, "" | "aws"))?;
+    Some(arn.account.to_owned())
+}
+
+fn region_in_arns(facts: &Facts) -> Option<String> {
+    let arn = named_arns(facts).find(|arn| !arn.region.is_empty())?;
+    Some(arn.region.to_owned())
+}
+
+fn region_of_endpoint(text: &str) -> Option<String> {
+    let found = pattern!(r"\.([a-z]{2}(?:-gov)?-[a-z]+-[0-9])\.amazonaws\.").captures(text)?;
+    Some(found[1].to_owned())
+}

@@ -1,0 +1,127 @@
+//! The facts that `from_text` finds in the wording of each service and SDK.
+
+use super::from_text;
+use crate::model::Layer;
+
+#[test]
+fn the_standard_sentence_gives_every_fact() {
+    let symptom = from_text(
+        "operation error S3: GetObject, https response error StatusCode: 403, \
+         RequestID: 15I5LATJPUU3XF6M, api error AccessDenied: \
+         User: arn:aws:sts::111122223333:assumed-role/app/i-1 is not authorized to perform: \
+         s3:GetObject on resource: \"arn:aws:s3:::b/my file\" \
+         with an explicit deny in an identity-based policy: \
+         arn:aws:iam::111122223333:policy/no. Go to https://example.com",
+    );
+    let facts = &symptom.facts;
+    assert_eq!(facts.error_code.as_deref(), Some("AccessDenied"));
+    assert_eq!(facts.action.as_deref(), Some("s3:GetObject"));
+    assert_eq!(facts.resource.as_deref(), Some("arn:aws:s3:::b/my file"));
+    assert_eq!(
+        facts.caller.as_deref(),
+        Some("arn:aws:iam::111122223333:role/app")
+    );
+    assert_eq!(facts.request_id.as_deref(), Some("15I5LATJPUU3XF6M"));
+    assert_eq!(
+        (facts.service.as_deref(), facts.operation.as_deref()),
+        (Some("s3"), Some("GetObject"))
+    );
+    assert_eq!(
+        (symptom.layer, symptom.explicit_deny),
+        (Some(Layer::Identity), true)
+    );
+    assert_eq!(
+        symptom.deny_policy.as_deref(),
+        Some("arn:aws:iam::111122223333:policy/no")
+    );
+}
+
+#[test]
+fn each_reason_names_its_layer() {
+    for (reason, layer) in [
+        (
+            "because no permissions boundary allows the s3:X action",
+            Some(Layer::Boundary),
+        ),
+        (
+            "with an explicit deny in a sessions policy",
+            Some(Layer::Session),
+        ),
+        (
+            "with an explicit deny in a VPC endpoint policy transitively \
+             through a service control policy",
+            Some(Layer::Scp),
+        ),
+        (
+            "with an explicit deny in the role trust policy",
+            Some(Layer::Trust),
+        ),
+        ("with an explicit deny", None),
+        (
+            "because the resource does not exist in this Region, \
+             no resource-based policies allow access",
+            None,
+        ),
+    ] {
+        assert_eq!(
+            from_text(&format!(
+                "User: u is not authorized to perform: s3:X {reason}"
+            ))
+            .layer,
+            layer,
+            "{reason}"
+        );
+    }
+}
+
+#[test]
+fn each_sdk_gives_the_services_own_code() {
+    for (text, code) in [
+        (
+            "ClientError: An error occurred (ExpiredToken) \
+             when calling the ListRoles operation: expired",
+            "ExpiredToken",
+        ),
+        (
+            "WebIdentityErr: failed caused by: InvalidIdentityToken: No provider",
+            "InvalidIdentityToken",
+        ),
+        (
+            "c.a.s.s3.model.AmazonS3Exception: Access Denied \
+             (Service: Amazon S3; Error Code: AccessDenied;",
+            "AccessDenied",
+        ),
+        (
+            "o.s.BeanCreationException: c.a.AmazonS3Exception: Denied \
+             (Service: Amazon S3; Error Code: AccessDenied;",
+            "AccessDenied",
+        ),
+        (
+            "A client error (DisabledException) occurred when calling the Decrypt operation",
+            "DisabledException",
+        ),
+        (
+            "fleet error(s), AuthFailure.ServiceLinkedRoleCreationNotPermitted: no",
+            "AuthFailure.ServiceLinkedRoleCreationNotPermitted",
+        ),
+        (
+            "Not authorized for images: [ami-1] (AuthFailure)",
+            "AuthFailure",
+        ),
+        (
+            "last error: Client.InvalidKMSKey.InvalidState: The KMS key",
+            "Client.InvalidKMSKey.InvalidState",
+        ),
+        (
+            "operation error IAM: DeleteRole, https response error StatusCode: 409, \
+             DeleteConflict: Cannot",
+            "DeleteConflict",
+        ),
+    ] {
+        assert_eq!(
+            from_text(text).facts.error_code.as_deref(),
+            Some(code),
+            "{text}"
+        );
+    }
+}
