@@ -1,21 +1,23 @@
-//! One self-contained request, as `simulate --batch` reads it.
+//! One line of `simulate --batch`, read into the request and the policies of a `Simulation`.
 
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::document::{Policy, strings};
-use super::evaluate::{Decision, Level, Stack, evaluate};
+use super::document::Policy;
+use super::error::RequestError;
 use super::request::Request;
+use super::scalars::strings;
+use super::stack::{Level, Stack};
 use crate::model::Layer;
 
 /// Unknown keys are refused: a misspelt layer would silently not exist.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Line {
+pub(super) struct Line {
     #[serde(alias = "name")]
-    id: Option<Value>,
+    pub id: Option<Value>,
     principal: String,
     action: String,
     resource: Option<String>,
@@ -30,131 +32,70 @@ struct Line {
     endpoint_policies: Option<Vec<Value>>,
 }
 
-/// A request with every policy over it, parsed and ready to decide.
-#[derive(Clone, Debug)]
-pub struct Simulation {
-    id: Option<Value>,
-    request: Request,
-    stack: Stack,
-}
-
-impl Simulation {
-    pub(crate) fn new(request: Request, stack: Stack) -> Self {
-        Self {
-            id: None,
-            request,
-            stack,
+impl Line {
+    pub fn request(&self) -> Result<Request, RequestError> {
+        let resource = self.resource.as_deref().unwrap_or("*");
+        let mut request = Request::new(&self.principal, &self.action, Some(resource));
+        request.resource_account = self.resource_account.clone();
+        request.context.complete = true;
+        for (key, values) in self.context.iter().flatten() {
+            if values.is_null() {
+                request.context.set_absent(key.clone());
+            } else {
+                request.context.set(key.clone(), strings(values)?);
+            }
         }
+        Ok(request)
     }
 
-    /// Reads one line of `simulate --batch`. What it omits does not exist.
-    pub fn from_json(line: &str) -> Result<Self, String> {
-        let line: Line = serde_json::from_str(line).map_err(|error| error.to_string())?;
-        let mut request = Request::new(
-            &line.principal,
-            &line.action,
-            Some(line.resource.as_deref().unwrap_or("*")),
-        );
-        request.resource_account = line.resource_account;
-        request.context.complete = true;
-        for (key, values) in line.context.unwrap_or_default() {
-            request.context.set(
-                key,
-                if values.is_null() {
-                    Vec::new()
-                } else {
-                    strings(&values)?
-                },
-            );
-        }
+    pub fn stack(&self, request: &Request) -> Result<Stack, RequestError> {
+        let identity = self.identity_policies.as_deref().unwrap_or_default();
+        let resource = self.resource_policy.as_slice();
+        let session = self.session_policies.as_deref().unwrap_or_default();
+        let endpoint = self.endpoint_policies.as_deref().unwrap_or_default();
 
         let mut stack = Stack::default();
-        let mut add = |layer, name: &str, documents: Vec<Value>| {
-            let parse = |(index, document)| {
-                let name = if documents.len() == 1 {
-                    name.to_owned()
-                } else {
-                    format!("{name}[{index}]")
-                };
-                Policy::parse(&name, document)
-                    .map(Arc::new)
-                    .map_err(|cause| format!("{name}: {cause}"))
-            };
-            // A level of SCPs with nothing attached allows nothing; any other empty layer is absent.
-            if !documents.is_empty() || layer == Layer::Scp {
-                stack.levels.push(Level::new(
-                    layer,
-                    name,
-                    documents
-                        .iter()
-                        .enumerate()
-                        .map(parse)
-                        .collect::<Result<_, _>>()?,
-                ));
+        for (layer, name, documents) in [
+            (Layer::Identity, "identity_policies", identity),
+            (request.resource_layer(), "resource_policy", resource),
+            (Layer::Boundary, "boundary", self.boundary.as_slice()),
+            (Layer::Session, "session_policies", session),
+            (Layer::Endpoint, "endpoint_policies", endpoint),
+        ] {
+            add_level(&mut stack, layer, name, documents)?;
+        }
+        for (layer, levels) in [(Layer::Scp, &self.scps), (Layer::Rcp, &self.rcps)] {
+            for (index, documents) in levels.iter().flatten().enumerate() {
+                let name = format!("{}s[{index}]", layer.id());
+                add_level(&mut stack, layer, &name, documents)?;
             }
-            Ok::<(), String>(())
-        };
-        add(
-            Layer::Identity,
-            "identity_policies",
-            line.identity_policies.unwrap_or_default(),
-        )?;
-        let own_policy = if request.assumes_role() {
-            Layer::Trust
+        }
+        Ok(stack)
+    }
+}
+
+fn add_level(
+    stack: &mut Stack,
+    layer: Layer,
+    level_name: &str,
+    documents: &[Value],
+) -> Result<(), RequestError> {
+    // A level of SCPs with nothing attached allows nothing; any other empty layer is absent.
+    if documents.is_empty() && layer != Layer::Scp {
+        return Ok(());
+    }
+    let mut policies = Vec::with_capacity(documents.len());
+    for (index, document) in documents.iter().enumerate() {
+        let name = if documents.len() == 1 {
+            level_name.to_owned()
         } else {
-            Layer::Resource
+            format!("{level_name}[{index}]")
         };
-        add(
-            own_policy,
-            "resource_policy",
-            line.resource_policy.into_iter().collect(),
-        )?;
-        add(
-            Layer::Boundary,
-            "boundary",
-            line.boundary.into_iter().collect(),
-        )?;
-        add(
-            Layer::Session,
-            "session_policies",
-            line.session_policies.unwrap_or_default(),
-        )?;
-        add(
-            Layer::Endpoint,
-            "endpoint_policies",
-            line.endpoint_policies.unwrap_or_default(),
-        )?;
-        for (layer, levels) in [(Layer::Scp, line.scps), (Layer::Rcp, line.rcps)] {
-            for (index, documents) in levels.into_iter().flatten().enumerate() {
-                add(layer, &format!("{}s[{index}]", layer.id()), documents)?;
-            }
+        match Policy::parse(&name, document) {
+            Ok(policy) => policies.push(Arc::new(policy)),
+            Err(cause) => return Err(RequestError::Policy { name, cause }),
         }
-        Ok(Self {
-            id: line.id,
-            request,
-            stack,
-        })
     }
-
-    pub fn decision(&self) -> Decision {
-        evaluate(&self.request, &self.stack).decision
-    }
-
-    /// The decision, the layers that block, the trace, and what is missing.
-    pub fn to_json(&self) -> Value {
-        let evaluation = evaluate(&self.request, &self.stack);
-        let trace = evaluation.trace(&self.request, &self.stack);
-        let mut blocked_by: Vec<_> = trace
-            .iter()
-            .filter(|step| step.blocks)
-            .map(|step| &step.layer)
-            .collect();
-        blocked_by.dedup();
-        let missing = evaluation.missing(&self.request, &self.stack);
-        let mut answer = json!({"decision": evaluation.decision, "blocked_by": blocked_by, "trace": trace, "missing": missing});
-        if let Some(id) = &self.id {
-            answer["id"] = id.clone();
-        }
-        answer
-    }
+    stack.levels.push(Level::new(layer, level_name, policies));
+    Ok(())
 }

@@ -1,27 +1,109 @@
-//! The `Condition` element.
+//! The `Condition` element: `document` parses it, and `statement` tests it against a request.
 
 use std::cmp::Ordering;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::Truth;
-use super::glob::{self, Syntax, Template};
+use super::error::StatementError;
+use super::glob;
 use super::request::Context;
+use super::template::{Syntax, Template};
+use super::truth::Truth;
 use crate::model::Time;
 
+/// `arn`, partition, service, region, account and resource.
+const ARN_PARTS: usize = 6;
+const MILLISECONDS_PER_SECOND: i64 = 1000;
+
+/// What an operator compares, apart from its quantifier, `Not` and `IfExists`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Test {
     Equal,
     EqualIgnoringCase,
     Like,
     Arn,
+    /// Passes when the request's value stands in one of these orders to the policy's.
     Number(&'static [Ordering]),
     Date(&'static [Ordering]),
     Ip,
     Null,
 }
 
+impl Test {
+    /// Takes the name in lower case.
+    fn parse(name: &str) -> Option<Self> {
+        if let Some(relation) = name.strip_prefix("numeric") {
+            return passing_orders(relation).map(Self::Number);
+        }
+        if let Some(relation) = name.strip_prefix("date") {
+            return passing_orders(relation).map(Self::Date);
+        }
+        match name {
+            "stringequals" | "binaryequals" => Some(Self::Equal),
+            "stringequalsignorecase" | "bool" => Some(Self::EqualIgnoringCase),
+            "stringlike" => Some(Self::Like),
+            "arnequals" | "arnlike" => Some(Self::Arn),
+            "ipaddress" => Some(Self::Ip),
+            "null" => Some(Self::Null),
+            _ => None,
+        }
+    }
+
+    fn takes_wildcards(self) -> bool {
+        matches!(self, Self::Like | Self::Arn)
+    }
+
+    fn takes_wildcards_literally(self) -> bool {
+        matches!(self, Self::Equal | Self::EqualIgnoringCase)
+    }
+
+    fn takes_variables(self) -> bool {
+        matches!(
+            self,
+            Self::Equal | Self::EqualIgnoringCase | Self::Like | Self::Arn
+        )
+    }
+
+    /// Whether the request's value is of the type that this test compares.
+    fn can_compare(self, actual: &str) -> bool {
+        match self {
+            Self::Number(_) => number(actual).is_some(),
+            Self::Date(_) => instant(actual).is_some(),
+            _ => true,
+        }
+    }
+
+    fn passes(self, wanted: &[u8], actual: &str) -> bool {
+        match self {
+            Self::Equal => wanted == actual.as_bytes(),
+            Self::EqualIgnoringCase => lower_case(as_text(wanted)).eq(lower_case(actual)),
+            Self::Like => glob::matches(wanted, actual.as_bytes()),
+            Self::Arn => arn_like(wanted, actual.as_bytes()),
+            Self::Number(orders) => in_order(number(actual), number(as_text(wanted)), orders),
+            Self::Date(orders) => in_order(instant(actual), instant(as_text(wanted)), orders),
+            Self::Ip => match (network(as_text(wanted)), network(actual)) {
+                (Some(range), Some(address)) => range.contains(&address),
+                _ => false,
+            },
+            Self::Null => false,
+        }
+    }
+}
+
+fn passing_orders(relation: &str) -> Option<&'static [Ordering]> {
+    use Ordering::{Equal, Greater, Less};
+    match relation {
+        "equals" => Some(&[Equal]),
+        "lessthan" => Some(&[Less]),
+        "lessthanequals" => Some(&[Less, Equal]),
+        "greaterthan" => Some(&[Greater]),
+        "greaterthanequals" => Some(&[Greater, Equal]),
+        _ => None,
+    }
+}
+
+/// An operator's prefix: none, `ForAllValues:` or `ForAnyValue:`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Quantifier {
     Single,
@@ -29,6 +111,7 @@ enum Quantifier {
     Any,
 }
 
+/// One key under one operator.
 #[derive(Clone, Debug)]
 pub(crate) struct Condition {
     pub operator: String,
@@ -40,56 +123,29 @@ pub(crate) struct Condition {
     if_exists: bool,
 }
 
-fn parse_test(name: &str) -> Option<Test> {
-    use Ordering::{Equal, Greater, Less};
-    let order = |relation: &str| -> Option<&'static [Ordering]> {
-        match relation {
-            "equals" => Some(&[Equal]),
-            "lessthan" => Some(&[Less]),
-            "lessthanequals" => Some(&[Less, Equal]),
-            "greaterthan" => Some(&[Greater]),
-            "greaterthanequals" => Some(&[Greater, Equal]),
-            _ => None,
-        }
-    };
-    Some(match name {
-        "stringequals" | "binaryequals" => Test::Equal,
-        "stringequalsignorecase" | "bool" => Test::EqualIgnoringCase,
-        "stringlike" => Test::Like,
-        "arnequals" | "arnlike" => Test::Arn,
-        "ipaddress" => Test::Ip,
-        "null" => Test::Null,
-        _ => match name.strip_prefix("numeric") {
-            Some(relation) => Test::Number(order(relation)?),
-            None => Test::Date(order(name.strip_prefix("date")?)?),
-        },
-    })
-}
-
 impl Condition {
+    /// `variables` tells whether the policy's version knows `${variables}`.
     pub(super) fn parse(
         operator: &str,
         key: &str,
         values: &[String],
         variables: bool,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, StatementError> {
         let lower = operator.to_ascii_lowercase();
-        let unknown = || format!("{operator:?} is no condition operator");
         let (quantifier, name) = match lower.split_once(':') {
             Some(("forallvalues", name)) => (Quantifier::All, name),
             Some(("foranyvalue", name)) => (Quantifier::Any, name),
-            Some(_) => return Err(unknown()),
+            Some(_) => return Err(StatementError::UnknownOperator(operator.to_owned())),
             None => (Quantifier::Single, lower.as_str()),
         };
-        let plain = name.strip_suffix("ifexists");
-        let test = parse_test(&plain.unwrap_or(name).replacen("not", "", 1)).ok_or_else(unknown)?;
+        let without_suffix = name.strip_suffix("ifexists");
+        let test_name = without_suffix.unwrap_or(name).replacen("not", "", 1);
+        let Some(test) = Test::parse(&test_name) else {
+            return Err(StatementError::UnknownOperator(operator.to_owned()));
+        };
         let syntax = Syntax {
-            wildcards: matches!(test, Test::Like | Test::Arn),
-            variables: variables
-                && matches!(
-                    test,
-                    Test::Equal | Test::EqualIgnoringCase | Test::Like | Test::Arn
-                ),
+            wildcards: test.takes_wildcards(),
+            variables: variables && test.takes_variables(),
         };
         Ok(Self {
             operator: operator.to_owned(),
@@ -101,7 +157,7 @@ impl Condition {
             test,
             negated: name.contains("not"),
             quantifier,
-            if_exists: plain.is_some(),
+            if_exists: without_suffix.is_some(),
         })
     }
 
@@ -109,39 +165,40 @@ impl Condition {
         let Some(actual) = context.get(&self.key) else {
             return Truth::Maybe;
         };
-        if self.test == Test::Null && (self.quantifier == Quantifier::Single || !actual.is_empty())
-        {
-            let absent = if actual.is_empty() { "true" } else { "false" };
-            return self
-                .wanted()
-                .any(|value| value.eq_ignore_ascii_case(absent))
-                .into();
+        let is_absent = actual.is_empty();
+        let is_single = self.quantifier == Quantifier::Single;
+        if self.test == Test::Null && (is_single || !is_absent) {
+            let answer = if is_absent { "true" } else { "false" };
+            return Truth::from(
+                self.wanted()
+                    .any(|value| value.eq_ignore_ascii_case(answer)),
+            );
+        }
+        // AWS counts a lone empty string as an empty set.
+        if self.quantifier == Quantifier::All && actual.iter().all(String::is_empty) {
+            return Truth::Yes;
+        }
+        if is_absent {
+            return Truth::from(self.if_exists || (is_single && self.negated));
         }
         let each = actual.iter().map(|value| self.value_holds(value, context));
         match self.quantifier {
-            // AWS counts a lone empty string as an empty set.
-            Quantifier::All if actual.iter().all(String::is_empty) => Truth::Yes,
-            _ if actual.is_empty() => {
-                (self.if_exists || self.quantifier == Quantifier::Single && self.negated).into()
-            }
-            Quantifier::All => each.min().unwrap_or(Truth::Yes),
-            Quantifier::Single if self.negated => each.min().unwrap_or(Truth::Yes),
+            Quantifier::All => Truth::all(each),
+            Quantifier::Single if self.negated => Truth::all(each),
             Quantifier::Single | Quantifier::Any => Truth::any(each),
         }
     }
 
     fn value_holds(&self, actual: &str, context: &Context) -> Truth {
-        let comparable = match self.test {
-            Test::Number(_) => actual.parse::<f64>().is_ok(),
-            Test::Date(_) => instant(actual).is_some(),
-            _ => true,
-        };
-        let found = Truth::any(
-            self.values
-                .iter()
-                .map(|value| value.test(context, |wanted| compare(self.test, wanted, actual))),
-        );
-        found.negated_if(self.negated).min(comparable.into())
+        // A value of the wrong type fails a negated operator too.
+        if !self.test.can_compare(actual) {
+            return Truth::No;
+        }
+        let each = self
+            .values
+            .iter()
+            .map(|value| value.test(context, |wanted| self.test.passes(wanted, actual)));
+        Truth::any(each).negated_if(self.negated)
     }
 
     /// The values as the policy wrote them.
@@ -151,68 +208,64 @@ impl Condition {
 
     /// Whether a `*` stands where the operator takes it literally.
     pub fn has_dead_wildcard(&self) -> bool {
-        matches!(self.test, Test::Equal | Test::EqualIgnoringCase)
-            && self.wanted().any(|value| value.contains('*'))
+        self.test.takes_wildcards_literally() && self.wanted().any(|value| value.contains('*'))
     }
 
+    /// Every key that the condition reads: its own, and those of its variables.
     pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
         std::iter::once(self.key.as_str()).chain(self.values.iter().flat_map(Template::keys))
     }
 }
 
-fn compare(test: Test, wanted: &[u8], actual: &str) -> bool {
-    let text = || std::str::from_utf8(wanted).unwrap_or_default();
-    match test {
-        Test::Equal => wanted == actual.as_bytes(),
-        Test::EqualIgnoringCase => text()
-            .chars()
-            .flat_map(char::to_lowercase)
-            .eq(actual.chars().flat_map(char::to_lowercase)),
-        Test::Like => glob::matches(wanted, actual.as_bytes()),
-        Test::Arn => arn_like(wanted, actual.as_bytes()),
-        Test::Number(orders) => match (actual.parse::<f64>(), text().parse::<f64>()) {
-            (Ok(actual), Ok(wanted)) => actual
-                .partial_cmp(&wanted)
-                .is_some_and(|order| orders.contains(&order)),
-            _ => false,
-        },
-        Test::Date(orders) => instant(actual)
-            .zip(instant(text()))
-            .is_some_and(|(actual, wanted)| orders.contains(&actual.cmp(&wanted))),
-        Test::Ip => network(text())
-            .zip(network(actual))
-            .is_some_and(|(range, address)| range.contains(&address)),
-        Test::Null => false,
-    }
+fn as_text(bytes: &[u8]) -> &str {
+    std::str::from_utf8(bytes).unwrap_or_default()
+}
+
+fn lower_case(text: &str) -> impl Iterator<Item = char> {
+    text.chars().flat_map(char::to_lowercase)
+}
+
+fn in_order<T: PartialOrd>(actual: Option<T>, wanted: Option<T>, orders: &[Ordering]) -> bool {
+    let (Some(actual), Some(wanted)) = (actual, wanted) else {
+        return false;
+    };
+    actual
+        .partial_cmp(&wanted)
+        .is_some_and(|order| orders.contains(&order))
 }
 
 /// Each of an ARN's six parts is matched by itself.
 fn arn_like(pattern: &[u8], arn: &[u8]) -> bool {
-    fn parts(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-        text.splitn(6, |&byte| byte == b':')
-    }
-    if parts(pattern).count() < 6 {
+    if arn_parts(pattern).count() < ARN_PARTS {
         return glob::matches(pattern, arn);
     }
-    parts(arn).count() == 6
-        && parts(pattern)
-            .zip(parts(arn))
+    arn_parts(arn).count() == ARN_PARTS
+        && arn_parts(pattern)
+            .zip(arn_parts(arn))
             .all(|(pattern, part)| glob::matches(pattern, part))
+}
+
+fn arn_parts(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.splitn(ARN_PARTS, |&byte| byte == b':')
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.parse().ok()
 }
 
 /// Milliseconds, from ISO 8601 or epoch seconds.
 fn instant(text: &str) -> Option<i64> {
-    let exact = chrono::DateTime::parse_from_rfc3339(text)
-        .ok()
-        .map(|time| time.timestamp_millis());
-    exact.or_else(|| {
-        text.parse()
-            .ok()
-            .or_else(|| Some(Time::parse(text)?.0))?
-            .checked_mul(1000)
-    })
+    if let Ok(time) = chrono::DateTime::parse_from_rfc3339(text) {
+        return Some(time.timestamp_millis());
+    }
+    let seconds = match text.parse::<i64>() {
+        Ok(seconds) => seconds,
+        Err(_) => Time::parse(text)?.0,
+    };
+    seconds.checked_mul(MILLISECONDS_PER_SECOND)
 }
 
+/// A CIDR range, or one address as a range of its own.
 fn network(text: &str) -> Option<IpNet> {
     text.parse()
         .ok()

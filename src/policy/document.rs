@@ -1,12 +1,33 @@
-//! Parses policy documents.
+//! Parses a policy document into the statements that `evaluate` tries.
 
-use serde_json::Value;
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
 
 use super::condition::Condition;
-use super::glob::{self, Syntax, Template};
+use super::error::{PolicyError, StatementError};
+use super::glob;
 use super::principal;
+use super::scalars::{one_or_many, strings};
 use super::statement::{Listed, Statement};
+use super::template::{Syntax, Template};
+use crate::model::Arn;
 use crate::text::{member, member_text};
+
+/// The only version of the policy language that knows `${variables}`.
+const CURRENT_VERSION: &str = "2012-10-17";
+
+const STATEMENT_ELEMENTS: [&str; 9] = [
+    "Sid",
+    "Effect",
+    "Action",
+    "NotAction",
+    "Resource",
+    "NotResource",
+    "Principal",
+    "NotPrincipal",
+    "Condition",
+];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Policy {
@@ -16,158 +37,143 @@ pub(crate) struct Policy {
 }
 
 /// A document as APIs and logs carry it: an object, JSON text, or percent-encoded JSON text.
-pub(crate) fn document_from(value: &Value) -> Result<Value, String> {
+pub(crate) fn document_from(value: &Value) -> Result<Value, PolicyError> {
     let Some(text) = value.as_str() else {
         return Ok(value.clone());
     };
     let text = text.trim_start();
     let decoded = if text.starts_with('{') {
-        text.into()
+        Cow::Borrowed(text)
     } else {
         percent_encoding::percent_decode_str(text).decode_utf8_lossy()
     };
-    serde_json::from_str(&decoded).map_err(|error| format!("the document is not JSON: {error}"))
+    serde_json::from_str(&decoded).map_err(PolicyError::NotJson)
 }
 
 impl Policy {
-    pub fn parse(name: &str, document: &Value) -> Result<Self, String> {
+    pub fn parse(name: &str, document: &Value) -> Result<Self, PolicyError> {
         if document.is_string() {
             return Self::parse(name, &document_from(document)?);
         }
-        let variables = member_text(document, "Version") == Some("2012-10-17");
-        let sources = match member(document, "Statement") {
-            Some(Value::Array(sources)) => sources.as_slice(),
-            Some(source) => std::slice::from_ref(source),
-            None => return Err("the document has no Statement".into()),
+        let variables = member_text(document, "Version") == Some(CURRENT_VERSION);
+        let Some(sources) = member(document, "Statement").map(one_or_many) else {
+            return Err(PolicyError::NoStatement);
         };
-        let parse = |(index, source)| {
-            parse_statement(source, variables)
-                .map_err(|cause| format!("statement {}: {cause}", index + 1))
-        };
+        let mut statements = Vec::with_capacity(sources.len());
+        for (index, source) in sources.iter().enumerate() {
+            let number = index + 1;
+            match parse_statement(source, variables) {
+                Ok(statement) => statements.push(statement),
+                Err(cause) => return Err(PolicyError::Statement { number, cause }),
+            }
+        }
         Ok(Self {
             name: name.to_owned(),
-            statements: sources
-                .iter()
-                .enumerate()
-                .map(parse)
-                .collect::<Result<_, _>>()?,
+            statements,
         })
     }
 
     /// The same policy with other statements.
-    pub fn with_statements(&self, statements: Vec<Value>) -> Result<Self, String> {
-        Self::parse(
-            &self.name,
-            &serde_json::json!({"Version": "2012-10-17", "Statement": statements}),
-        )
+    pub fn with_statements(&self, statements: Vec<Value>) -> Result<Self, PolicyError> {
+        let document = json!({"Version": CURRENT_VERSION, "Statement": statements});
+        Self::parse(&self.name, &document)
     }
 
     pub fn short_name(&self) -> &str {
-        crate::model::Arn::name_of(&self.name)
+        Arn::name_of(&self.name)
     }
 }
 
-/// One scalar or a list of them, as text.
-pub(super) fn strings(value: &Value) -> Result<Vec<String>, String> {
-    let scalar = |value: &Value| match value {
-        Value::String(text) => Ok(text.clone()),
-        Value::Bool(_) | Value::Number(_) => Ok(value.to_string()),
-        _ => Err(format!("expected text or a list of text, found {value}")),
-    };
-    value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice)
-        .iter()
-        .map(scalar)
-        .collect()
-}
-
-fn listed<T>(
-    source: &Value,
-    key: &str,
-    parse: impl Fn(&Value) -> Result<Vec<T>, String>,
-) -> Result<Option<Listed<T>>, String> {
-    match (member(source, key), member(source, &format!("Not{key}"))) {
-        (Some(_), Some(_)) => Err(format!("it has both {key} and Not{key}")),
-        (Some(items), None) => Ok(Some(Listed {
-            items: parse(items)?,
-            negated: false,
-        })),
-        (None, Some(items)) => Ok(Some(Listed {
-            items: parse(items)?,
-            negated: true,
-        })),
-        (None, None) => Ok(None),
-    }
-}
-
-fn parse_statement(source: &Value, variables: bool) -> Result<Statement, String> {
+fn parse_statement(source: &Value, variables: bool) -> Result<Statement, StatementError> {
     let allows = match member_text(source, "Effect") {
         Some(effect) if effect.eq_ignore_ascii_case("Allow") => true,
         Some(effect) if effect.eq_ignore_ascii_case("Deny") => false,
-        _ => return Err("Effect must be Allow or Deny".into()),
+        _ => return Err(StatementError::BadEffect),
     };
     // A misspelt Condition that went unread would widen the statement.
-    let elements = [
-        "Sid",
-        "Effect",
-        "Action",
-        "NotAction",
-        "Resource",
-        "NotResource",
-        "Principal",
-        "NotPrincipal",
-        "Condition",
-    ];
-    let mut keys = source
-        .as_object()
-        .into_iter()
-        .flat_map(|object| object.keys());
-    if let Some(key) = keys.find(|key| {
-        !elements
-            .iter()
-            .any(|element| element.eq_ignore_ascii_case(key))
-    }) {
-        return Err(format!("{key:?} is no policy element"));
+    if let Some(key) = unknown_element(source) {
+        return Err(StatementError::UnknownElement(key.clone()));
     }
+    let conditions = match member(source, "Condition") {
+        Some(block) => parse_conditions(block, variables)?,
+        None => Vec::new(),
+    };
+    let Some(actions) = parse_listed(source, "Action", parse_actions)? else {
+        return Err(StatementError::NoAction);
+    };
+    let resources = parse_listed(source, "Resource", |items| {
+        parse_resources(items, variables)
+    })?;
+    let principals = parse_listed(source, "Principal", principal::parse)?;
+    Ok(Statement {
+        allows,
+        actions,
+        resources,
+        principals,
+        conditions,
+        source: source.clone(),
+    })
+}
+
+fn unknown_element(source: &Value) -> Option<&String> {
+    source.as_object()?.keys().find(|key| !is_element(key))
+}
+
+fn is_element(key: &str) -> bool {
+    STATEMENT_ELEMENTS
+        .iter()
+        .any(|element| element.eq_ignore_ascii_case(key))
+}
+
+fn parse_conditions(block: &Value, variables: bool) -> Result<Vec<Condition>, StatementError> {
+    let Some(operators) = block.as_object() else {
+        return Err(StatementError::BadCondition);
+    };
     let mut conditions = Vec::new();
-    if let Some(block) = member(source, "Condition") {
-        for (operator, tests) in block.as_object().ok_or("Condition must be an object")? {
-            for (key, values) in tests
-                .as_object()
-                .ok_or_else(|| format!("{operator} must hold an object"))?
-            {
-                conditions.push(Condition::parse(
-                    operator,
-                    key,
-                    &strings(values)?,
-                    variables,
-                )?);
-            }
+    for (operator, tests) in operators {
+        let Some(tests) = tests.as_object() else {
+            return Err(StatementError::OperatorWithoutObject(operator.clone()));
+        };
+        for (key, values) in tests {
+            let values = strings(values)?;
+            conditions.push(Condition::parse(operator, key, &values, variables)?);
         }
     }
-    let actions = |items: &Value| {
-        Ok(strings(items)?
-            .iter()
-            .map(|action| glob::compile(&action.to_ascii_lowercase()))
-            .collect())
-    };
+    Ok(conditions)
+}
+
+/// Reads an element or its `Not…` form; `None` when the statement has neither.
+fn parse_listed<T>(
+    source: &Value,
+    element: &'static str,
+    parse_items: impl Fn(&Value) -> Result<Vec<T>, StatementError>,
+) -> Result<Option<Listed<T>>, StatementError> {
+    let plain = member(source, element);
+    let not_form = member(source, &format!("Not{element}"));
+    match (plain, not_form) {
+        (None, None) => Ok(None),
+        (Some(_), Some(_)) => Err(StatementError::BothForms { element }),
+        (Some(items), None) | (None, Some(items)) => Ok(Some(Listed {
+            items: parse_items(items)?,
+            negated: not_form.is_some(),
+        })),
+    }
+}
+
+fn parse_actions(items: &Value) -> Result<Vec<Vec<u8>>, StatementError> {
+    Ok(strings(items)?
+        .iter()
+        .map(|action| glob::compile(&action.to_ascii_lowercase()))
+        .collect())
+}
+
+fn parse_resources(items: &Value, variables: bool) -> Result<Vec<Template>, StatementError> {
     let syntax = Syntax {
         wildcards: true,
         variables,
     };
-    let resources = |items: &Value| {
-        Ok(strings(items)?
-            .iter()
-            .map(|resource| Template::parse(resource, syntax))
-            .collect())
-    };
-    Ok(Statement {
-        allows,
-        actions: listed(source, "Action", actions)?.ok_or("it has no Action")?,
-        resources: listed(source, "Resource", resources)?,
-        principals: listed(source, "Principal", principal::parse)?,
-        conditions,
-        source: source.clone(),
-    })
+    Ok(strings(items)?
+        .iter()
+        .map(|resource| Template::parse(resource, syntax))
+        .collect())
 }

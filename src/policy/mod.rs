@@ -1,49 +1,42 @@
 //! IAM's evaluation logic, offline and pure. What is not known stays apart from what is absent.
+//!
+//! `document` parses JSON into a [`Policy`]. `evaluate` tries a [`Request`] against a [`Stack`] of
+//! policies, and `trace` puts the resulting [`Evaluation`] into words. [`Simulation`] does all
+//! three for one self-contained request.
 
 mod batch;
+mod combine;
 mod condition;
 mod document;
+mod error;
 mod evaluate;
 mod glob;
+mod missing;
+mod outcome;
 mod principal;
 mod request;
+mod scalars;
+mod simulation;
+mod stack;
 mod statement;
+mod stored;
+mod template;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod truth;
 
-pub use batch::Simulation;
 pub(crate) use document::{Policy, document_from};
-pub use evaluate::Decision;
-pub(crate) use evaluate::{Cited, Evaluation, LayerResult, Level, Stack, evaluate};
+pub(crate) use error::{PolicyError, RequestError};
+pub(crate) use evaluate::evaluate;
 pub(crate) use glob::wildcard_match;
+pub(crate) use missing::Missing;
+pub use outcome::Decision;
+pub(crate) use outcome::{Cited, Evaluation, LayerResult};
 pub(crate) use request::Request;
+pub(crate) use simulation::Answer;
+pub use simulation::Simulation;
+pub(crate) use stack::{Level, Stack};
 pub(crate) use statement::{Miss, Statement};
-
-/// Three-valued logic: `min` is and, `max` is or.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Truth {
-    No,
-    Maybe,
-    Yes,
-}
-
-impl From<bool> for Truth {
-    fn from(holds: bool) -> Self {
-        if holds { Self::Yes } else { Self::No }
-    }
-}
-
-impl Truth {
-    fn negated_if(self, negate: bool) -> Self {
-        match self {
-            Self::Yes if negate => Self::No,
-            Self::No if negate => Self::Yes,
-            same => same,
-        }
-    }
-
-    fn any(truths: impl Iterator<Item = Self>) -> Self {
-        truths.max().unwrap_or(Self::No)
-    }
-}
+pub(crate) use stored::Document;
+pub(crate) use truth::Truth;

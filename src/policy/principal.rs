@@ -1,14 +1,16 @@
-//! The `Principal` element.
+//! The `Principal` element: `document` parses it, and `statement` asks how it names the caller.
 
 use serde_json::Value;
 
-use super::document::strings;
+use super::error::StatementError;
 use super::request::Request;
+use super::scalars::strings;
 use crate::model::Arn;
 
 #[derive(Clone, Debug)]
 pub(super) enum Principal {
     Anyone,
+    /// An account's number, or an ARN.
     Aws(String),
     /// A service or an identity provider.
     Named(String),
@@ -21,24 +23,25 @@ pub(super) enum Naming {
     Account,
     /// Still subject to the role's boundary and session policy.
     Role,
+    /// The user or the session itself, or anyone.
     Direct,
 }
 
-pub(super) fn parse(element: &Value) -> Result<Vec<Principal>, String> {
+pub(super) fn parse(element: &Value) -> Result<Vec<Principal>, StatementError> {
     if element == "*" {
         return Ok(vec![Principal::Anyone]);
     }
+    let Some(kinds) = element.as_object() else {
+        return Err(StatementError::BadPrincipal);
+    };
     let mut principals = Vec::new();
-    for (kind, names) in element
-        .as_object()
-        .ok_or("Principal must be \"*\" or an object")?
-    {
+    for (kind, names) in kinds {
         for name in strings(names)? {
             principals.push(match kind.to_ascii_lowercase().as_str() {
                 "aws" if name == "*" => Principal::Anyone,
                 "aws" => Principal::Aws(name),
                 "service" | "federated" | "canonicaluser" => Principal::Named(name),
-                _ => return Err(format!("{kind:?} is no kind of principal")),
+                _ => return Err(StatementError::UnknownPrincipalKind(kind.clone())),
             });
         }
     }
@@ -46,28 +49,13 @@ pub(super) fn parse(element: &Value) -> Result<Vec<Principal>, String> {
 }
 
 impl Principal {
+    /// How this names the request's caller; `None` when it names someone else.
     pub fn names(&self, request: &Request) -> Option<Naming> {
-        let name = match self {
-            Self::Anyone => return Some(Naming::Direct),
-            Self::Named(name) => return (*name == request.principal).then_some(Naming::Direct),
-            Self::Aws(name) => name,
-        };
-        let caller = request.identity()?;
-        let named = Arn::parse(name);
-        if named.map_or(name == caller.account, |arn| {
-            arn.resource == "root" && arn.account == caller.account
-        }) {
-            return Some(if caller.resource == "root" {
-                Naming::Direct
-            } else {
-                Naming::Account
-            });
+        match self {
+            Self::Anyone => Some(Naming::Direct),
+            Self::Aws(name) => aws_naming(name, request),
+            Self::Named(name) => (*name == request.principal).then_some(Naming::Direct),
         }
-        let named = named?;
-        if named.kind() == "role" {
-            return named.same_identity(&caller).then_some(Naming::Role);
-        }
-        (*name == request.principal).then_some(Naming::Direct)
     }
 
     pub fn text(&self) -> &str {
@@ -75,5 +63,26 @@ impl Principal {
             Self::Anyone => "*",
             Self::Aws(name) | Self::Named(name) => name,
         }
+    }
+}
+
+fn aws_naming(name: &str, request: &Request) -> Option<Naming> {
+    let caller = request.identity()?;
+    let named = Arn::parse(name);
+    let names_account = match named {
+        Some(arn) => arn.resource == "root" && arn.account == caller.account,
+        None => name == caller.account,
+    };
+    if names_account && caller.resource == "root" {
+        return Some(Naming::Direct);
+    }
+    if names_account {
+        return Some(Naming::Account);
+    }
+    let named = named?;
+    if named.kind() == "role" {
+        named.same_identity(&caller).then_some(Naming::Role)
+    } else {
+        (name == request.principal).then_some(Naming::Direct)
     }
 }

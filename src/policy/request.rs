@@ -1,11 +1,16 @@
-//! A request and its context.
+//! A request and its context: the question that `evaluate` answers.
 
-use crate::model::Arn;
+use std::borrow::Cow;
+
+use crate::model::{Arn, Layer};
+
+const STS_PREFIX: &str = "sts:";
 
 /// Condition keys and their values. A key with no values is known to be absent.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Context {
-    entries: Vec<(std::borrow::Cow<'static, str>, Vec<String>)>,
+    /// A later entry overrides an earlier one.
+    entries: Vec<(Cow<'static, str>, Vec<String>)>,
     /// Whether a key that is not listed is absent, rather than not known.
     pub complete: bool,
 }
@@ -18,18 +23,65 @@ impl Context {
             .iter()
             .rev()
             .find(|(name, _)| name.eq_ignore_ascii_case(key));
-        entry
-            .map(|(_, values)| values.as_slice())
-            .or(self.complete.then_some(&[]))
+        match entry {
+            Some((_, values)) => Some(values.as_slice()),
+            None if self.complete => Some(&[]),
+            None => None,
+        }
     }
 
     pub fn set(
         &mut self,
-        key: impl Into<std::borrow::Cow<'static, str>>,
+        key: impl Into<Cow<'static, str>>,
         values: impl IntoIterator<Item = impl Into<String>>,
     ) {
         self.entries
             .push((key.into(), values.into_iter().map(Into::into).collect()));
+    }
+
+    pub(super) fn set_absent(&mut self, key: impl Into<Cow<'static, str>>) {
+        self.entries.push((key.into(), Vec::new()));
+    }
+
+    /// The keys that follow from the principal.
+    fn of_principal(principal: &str) -> Self {
+        let mut context = Self::default();
+        let identity = identity_arn(principal);
+        if let Some(arn) = identity {
+            context.set_identity_keys(principal, arn);
+        }
+        let is_service = identity.is_none() && is_service_principal(principal);
+        if principal == "anonymous" {
+            context.set("aws:PrincipalType", ["Anonymous"]);
+            context.set("aws:PrincipalAccount", ["anonymous"]);
+            context.set_absent("aws:PrincipalIsAWSService");
+        } else {
+            context.set("aws:PrincipalIsAWSService", [is_service.to_string()]);
+        }
+        if is_service {
+            context.set("aws:PrincipalServiceName", [principal]);
+        } else {
+            context.set_absent("aws:PrincipalServiceName");
+        }
+        context
+    }
+
+    fn set_identity_keys(&mut self, principal: &str, arn: Arn<'_>) {
+        let principal_type = match arn.kind() {
+            "root" => "Account",
+            "user" => "User",
+            "federated-user" => "FederatedUser",
+            _ => "AssumedRole",
+        };
+        self.set("aws:PrincipalArn", [Arn::without_session(principal)]);
+        self.set("aws:PrincipalAccount", [arn.account]);
+        self.set("kms:CallerAccount", [arn.account]);
+        self.set("aws:PrincipalType", [principal_type]);
+        if principal_type == "User" {
+            self.set("aws:username", [arn.name()]);
+        } else {
+            self.set_absent("aws:username");
+        }
     }
 }
 
@@ -47,36 +99,12 @@ pub(crate) struct Request {
 impl Request {
     /// A request whose context holds the keys that follow from the principal.
     pub fn new(principal: &str, action: &str, resource: Option<&str>) -> Self {
-        let mut context = Context::default();
-        let arn = identity_arn(principal);
-        let is_service = arn.is_none() && is_service_principal(principal);
-        if let Some(arn) = arn {
-            let kind = match arn.kind() {
-                "root" => "Account",
-                "user" => "User",
-                "federated-user" => "FederatedUser",
-                _ => "AssumedRole",
-            };
-            context.set("aws:PrincipalArn", [Arn::without_session(principal)]);
-            context.set("aws:PrincipalAccount", [arn.account]);
-            context.set("kms:CallerAccount", [arn.account]);
-            context.set("aws:PrincipalType", [kind]);
-            context.set("aws:username", (kind == "User").then(|| arn.name()));
-        } else if principal == "anonymous" {
-            context.set("aws:PrincipalType", ["Anonymous"]);
-            context.set("aws:PrincipalAccount", ["anonymous"]);
-        }
-        context.set(
-            "aws:PrincipalIsAWSService",
-            (principal != "anonymous").then(|| is_service.to_string()),
-        );
-        context.set("aws:PrincipalServiceName", is_service.then_some(principal));
         Self {
             principal: principal.into(),
             action: action.into(),
             resource: resource.map(Into::into),
             resource_account: None,
-            context,
+            context: Context::of_principal(principal),
         }
     }
 
@@ -90,21 +118,43 @@ impl Request {
     }
 
     pub fn is_cross_account(&self) -> bool {
-        let named = self
+        let account_in_arn = self
             .resource_arn()
             .map(|arn| arn.account)
             .filter(|account| !matches!(*account, "" | "aws" | "*"));
-        match (self.identity(), self.resource_account.as_deref().or(named)) {
+        let owner = self.resource_account.as_deref().or(account_in_arn);
+        match (self.identity(), owner) {
             (Some(caller), Some(owner)) => caller.account != owner,
             _ => false,
         }
     }
 
     pub fn assumes_role(&self) -> bool {
-        self.action
-            .get(..4)
-            .is_some_and(|prefix| prefix.eq_ignore_ascii_case("sts:"))
-            && self.resource_arn().is_some_and(|arn| arn.is_role())
+        let prefix = self.action.get(..STS_PREFIX.len());
+        let calls_sts = prefix.is_some_and(|prefix| prefix.eq_ignore_ascii_case(STS_PREFIX));
+        calls_sts && self.resource_arn().is_some_and(|arn| arn.is_role())
+    }
+
+    /// The layer of the resource's own policy.
+    pub(super) fn resource_layer(&self) -> Layer {
+        if self.assumes_role() {
+            Layer::Trust
+        } else {
+            Layer::Resource
+        }
+    }
+
+    /// Whether policies of this layer have any say over the caller.
+    pub(super) fn is_bound_by(&self, layer: Layer) -> bool {
+        let caller = self.identity();
+        match layer {
+            Layer::Scp => caller.is_some_and(|caller| !caller.is_service_linked()),
+            Layer::Rcp => !caller.is_some_and(|caller| caller.is_service_linked()),
+            Layer::Identity | Layer::Boundary | Layer::Session => {
+                caller.is_some_and(|caller| caller.resource != "root")
+            }
+            Layer::Endpoint | Layer::Trust | Layer::Resource => true,
+        }
     }
 
     /// Trust policies and key policies must allow, even within one account.

@@ -1,13 +1,18 @@
-//! Whether one statement applies to a request.
+//! Whether one statement applies to a request. `document` builds statements, and `evaluate` weighs
+//! their answers.
 
 use serde_json::Value;
 
-use super::Truth;
 use super::condition::Condition;
-use super::glob::{self, Template};
+use super::glob;
+use super::missing::Missing;
 use super::principal::{Naming, Principal};
 use super::request::Request;
+use super::template::Template;
+use super::truth::Truth;
+use crate::text::member_text;
 
+/// The values of `Action`, `Resource` or `Principal`.
 #[derive(Clone, Debug)]
 pub(super) struct Listed<T> {
     pub items: Vec<T>,
@@ -18,10 +23,12 @@ pub(super) struct Listed<T> {
 #[derive(Clone, Debug)]
 pub(crate) struct Statement {
     pub allows: bool,
+    /// Compiled patterns, in lower case.
     pub(super) actions: Listed<Vec<u8>>,
     pub(super) resources: Option<Listed<Template>>,
     pub(super) principals: Option<Listed<Principal>>,
     pub conditions: Vec<Condition>,
+    /// The statement as the policy wrote it.
     pub source: Value,
 }
 
@@ -31,6 +38,7 @@ pub(crate) enum Miss {
     Action,
     Principal,
     Resource,
+    /// Index into the statement's conditions.
     Condition(usize),
 }
 
@@ -42,24 +50,37 @@ pub(super) struct Asked<'a> {
     pub has_boundary: bool,
 }
 
+/// How far a statement applies to a request.
 pub(super) struct Applies {
     pub truth: Truth,
     pub naming: Naming,
     pub miss: Option<Miss>,
 }
 
+impl Applies {
+    fn missed(miss: Miss) -> Self {
+        Self {
+            truth: Truth::No,
+            naming: Naming::Direct,
+            miss: Some(miss),
+        }
+    }
+}
+
 impl Statement {
     pub fn sid(&self) -> Option<&str> {
-        crate::text::member_text(&self.source, "Sid").filter(|sid| !sid.is_empty())
+        member_text(&self.source, "Sid").filter(|sid| !sid.is_empty())
     }
 
     /// Takes the action in lower case.
     pub fn covers_action(&self, lower_action: &str) -> bool {
-        self.actions
+        let action = lower_action.as_bytes();
+        let is_listed = self
+            .actions
             .items
             .iter()
-            .any(|pattern| glob::matches(pattern, lower_action.as_bytes()))
-            != self.actions.negated
+            .any(|pattern| glob::matches(pattern, action));
+        is_listed != self.actions.negated
     }
 
     pub fn principal_names(&self) -> impl Iterator<Item = &str> {
@@ -70,41 +91,37 @@ impl Statement {
     }
 
     pub(super) fn applies(&self, asked: &Asked<'_>) -> Applies {
-        let missed = |miss| Applies {
-            truth: Truth::No,
-            naming: Naming::Direct,
-            miss: Some(miss),
-        };
         if !self.covers_action(&asked.lower_action) {
-            return missed(Miss::Action);
+            return Applies::missed(Miss::Action);
         }
         let Some(naming) = self.naming(asked) else {
-            return missed(Miss::Principal);
+            return Applies::missed(Miss::Principal);
         };
-        let conditions = self
-            .conditions
-            .iter()
-            .enumerate()
-            .map(|(index, test)| (test.holds(&asked.request.context), Miss::Condition(index)));
-        let mut result = Applies {
-            truth: Truth::Yes,
-            naming,
-            miss: None,
+        let mut first_undecided = match self.covers_resource(asked) {
+            Truth::No => return Applies::missed(Miss::Resource),
+            Truth::Maybe => Some(Miss::Resource),
+            Truth::Yes => None,
         };
-        for (truth, part) in
-            std::iter::once((self.covers_resource(asked), Miss::Resource)).chain(conditions)
-        {
-            match truth {
-                Truth::No => return missed(part),
-                Truth::Maybe if result.miss.is_none() => {
-                    (result.truth, result.miss) = (truth, Some(part))
-                }
-                _ => {}
+        for (index, condition) in self.conditions.iter().enumerate() {
+            let part = Miss::Condition(index);
+            match condition.holds(&asked.request.context) {
+                Truth::No => return Applies::missed(part),
+                Truth::Maybe => first_undecided = first_undecided.or(Some(part)),
+                Truth::Yes => {}
             }
         }
-        result
+        let truth = match first_undecided {
+            Some(_) => Truth::Maybe,
+            None => Truth::Yes,
+        };
+        Applies {
+            truth,
+            naming,
+            miss: first_undecided,
+        }
     }
 
+    /// How the statement names the caller; `None` when it leaves the caller out.
     fn naming(&self, asked: &Asked<'_>) -> Option<Naming> {
         let Some(listed) = &self.principals else {
             return Some(Naming::Direct);
@@ -117,40 +134,57 @@ impl Statement {
         if !listed.negated {
             return closest;
         }
-        // Naming only the account spares nobody in it from a Deny, and nothing spares a caller with a boundary.
+        // Naming only the account spares nobody in it from a Deny, and nothing spares a caller
+        // with a boundary.
         let spared = if self.allows {
             closest.is_some()
         } else {
             closest > Some(Naming::Account) && !asked.has_boundary
         };
-        (!spared).then_some(Naming::Direct)
+        if spared { None } else { Some(Naming::Direct) }
     }
 
     fn covers_resource(&self, asked: &Asked<'_>) -> Truth {
         let Some(listed) = &self.resources else {
             return Truth::Yes;
         };
-        let one = |pattern: &Template| match asked.resource {
-            Some(resource) => pattern.test(&asked.request.context, |pattern| {
-                glob::matches(pattern, resource.as_bytes())
-            }),
-            None if pattern.source == "*" => Truth::Yes,
-            None => Truth::Maybe,
-        };
-        Truth::any(listed.items.iter().map(one)).negated_if(listed.negated)
+        let each = listed
+            .items
+            .iter()
+            .map(|pattern| matches_resource(pattern, asked));
+        Truth::any(each).negated_if(listed.negated)
+    }
+
+    fn resource_patterns(&self) -> impl Iterator<Item = &Template> {
+        self.resources.iter().flat_map(|listed| &listed.items)
     }
 
     /// What would have to be known to decide this statement.
-    pub(super) fn unknowns<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = &'a str> {
-        let patterns = || self.resources.iter().flat_map(|listed| &listed.items);
-        let keys = self
-            .conditions
-            .iter()
-            .flat_map(Condition::keys)
-            .chain(patterns().flat_map(Template::keys));
-        let resource =
-            request.resource.is_none() && patterns().any(|pattern| pattern.source != "*");
-        keys.filter(|key| request.context.get(key).is_none())
-            .chain(resource.then_some("the resource"))
+    pub(super) fn unknowns(&self, request: &Request) -> Vec<Missing> {
+        let condition_keys = self.conditions.iter().flat_map(Condition::keys);
+        let resource_keys = self.resource_patterns().flat_map(Template::keys);
+        let mut unknowns = Vec::new();
+        for key in condition_keys.chain(resource_keys) {
+            if request.context.get(key).is_none() {
+                unknowns.push(Missing::Key(key.to_owned()));
+            }
+        }
+        let resource_matters = self
+            .resource_patterns()
+            .any(|pattern| pattern.source != "*");
+        if resource_matters && request.resource.is_none() {
+            unknowns.push(Missing::Resource);
+        }
+        unknowns
+    }
+}
+
+fn matches_resource(pattern: &Template, asked: &Asked<'_>) -> Truth {
+    match asked.resource {
+        Some(resource) => pattern.test(&asked.request.context, |filled| {
+            glob::matches(filled, resource.as_bytes())
+        }),
+        None if pattern.source == "*" => Truth::Yes,
+        None => Truth::Maybe,
     }
 }
