@@ -1,11 +1,16 @@
 //! The top-level fields of a record, found but not decoded.
+//!
+//! The reader finds the commas between an object's members; this tells which field each member is,
+//! and keeps its value as `Json`. It runs for every member of every record, so a member as
+//! CloudTrail writes it is looked up in tables that are built at compile time.
 
 use super::json::{Json, string_length};
 
+/// Declares `Fields` and `KEYS` from one list, so that their orders agree.
 macro_rules! fields {
     ($($name:ident = $key:literal),+) => {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub(super) struct Fields<'a> { $(pub $name: Json<'a>),+ }
+        pub(crate) struct Fields<'a> { $(pub $name: Json<'a>),+ }
 
         /// The keys that are read, as CloudTrail spells them.
         pub(super) const KEYS: &[&str] = &[$($key),+];
@@ -51,44 +56,39 @@ const UNREAD: [&str; 5] = [
     "additionalEventData",
 ];
 
+/// The index of the spare value, which takes every member that is not read.
+const NO_FIELD: usize = KEYS.len();
+
 /// How a member with a usual key starts: `"key":`, padded with zeros.
 #[derive(Clone, Copy)]
 struct Start {
     words: [u64; 3],
+    /// Ones in the bytes of `words` that are no padding.
     masks: [u64; 3],
     length: u8,
+    /// An index into `KEYS`, or `NO_FIELD`.
     field: u8,
 }
 
-/// No two usual keys share a place, which the building of the table checks.
-const fn place(first_eight: u64) -> usize {
-    (first_eight.wrapping_mul(MULTIPLIER) >> 58) as usize
-}
-const MULTIPLIER: u64 = 0xfa1b_1bf1_3879_399b;
-
-/// Looking a key up costs no branch, where comparing it with each in turn costs a misprediction.
-static STARTS: [Start; 64] = {
-    let mut table = [Start {
+impl Start {
+    /// Matches no text, because nothing under an empty mask is one.
+    const VACANT: Self = Self {
         words: [1; 3],
         masks: [0; 3],
         length: 0,
         field: 0,
-    }; 64];
-    let mut index = 0;
-    while index < KEYS.len() + UNREAD.len() {
-        let (key, field) = if index < KEYS.len() {
-            (KEYS[index], index)
-        } else {
-            (UNREAD[index - KEYS.len()], KEYS.len())
-        };
-        let mut start = Start {
+    };
+
+    const fn new(key: &str, field: usize) -> Self {
+        let length = key.len() + "\"\":".len();
+        let mut start = Self {
             words: [0; 3],
             masks: [0; 3],
-            length: key.len() as u8 + 3,
+            length: length as u8,
             field: field as u8,
         };
         let mut at = 0;
-        while at < key.len() + 3 {
+        while at < length {
             let byte = if at == 0 || at == key.len() + 1 {
                 b'"'
             } else if at > key.len() {
@@ -100,7 +100,32 @@ static STARTS: [Start; 64] = {
             start.masks[at / 8] |= 0xff << (at % 8 * 8);
             at += 1;
         }
-        let place = place(start.words[0] >> 8 | start.words[1] << 56);
+        start
+    }
+}
+
+const PLACE_BITS: u32 = 6;
+const PLACES: usize = 1 << PLACE_BITS;
+/// With this, no two usual keys share a place, which the building of the table checks.
+const MULTIPLIER: u64 = 0xfa1b_1bf1_3879_399b;
+
+/// Where in `STARTS` a member belongs: a hash of the eight bytes after its opening quote.
+const fn place(first_word: u64, second_word: u64) -> usize {
+    let after_quote = (first_word >> 8) | (second_word << 56);
+    (after_quote.wrapping_mul(MULTIPLIER) >> (u64::BITS - PLACE_BITS)) as usize
+}
+
+/// Looking a key up costs no branch, where comparing it with each in turn costs a misprediction.
+static STARTS: [Start; PLACES] = {
+    let mut table = [Start::VACANT; PLACES];
+    let mut index = 0;
+    while index < KEYS.len() + UNREAD.len() {
+        let start = if index < KEYS.len() {
+            Start::new(KEYS[index], index)
+        } else {
+            Start::new(UNREAD[index - KEYS.len()], NO_FIELD)
+        };
+        let place = place(start.words[0], start.words[1]);
         assert!(
             table[place].length == 0,
             "two keys share a place; choose another multiplier"
@@ -113,13 +138,23 @@ static STARTS: [Start; 64] = {
 
 /// The last byte that a value must have, by its first. Numbers are left to the general path.
 static LAST_BYTES: [u16; 256] = {
-    let (mut table, pairs, mut at) = ([u16::MAX; 256], b"\"\"{}[]nltefe", 0);
+    // The first and last bytes of a string, an object, an array, `null`, `true` and `false`.
+    let pairs = b"\"\"{}[]nltefe";
+    // No byte equals this.
+    let mut table = [u16::MAX; 256];
+    let mut at = 0;
     while at < pairs.len() {
         table[pairs[at] as usize] = pairs[at + 1] as u16;
         at += 2;
     }
     table
 };
+
+struct Member<'a> {
+    /// An index into `KEYS`, or `NO_FIELD`.
+    field: usize,
+    value: Json<'a>,
+}
 
 impl<'a> Fields<'a> {
     /// Takes an object and the places of its own commas. `None` when a member is malformed.
@@ -130,39 +165,55 @@ impl<'a> Fields<'a> {
             let end = commas
                 .get(at)
                 .map_or(object.len() - 1, |&comma| comma as usize);
-            let (field, value) = match usual_member(&object[start..], end - start) {
+            let member = match usual_member(&object[start..], end - start) {
                 Some(member) => member,
                 None => any_member(&object[start..end])?,
             };
-            (values[field], start) = (value, end + 1);
+            values[member.field] = member.value;
+            start = end + 1;
         }
-        (object.last() == Some(&b'}')).then(|| Self::new(values))
+        if object.last() == Some(&b'}') {
+            Some(Self::new(values))
+        } else {
+            None
+        }
     }
 }
 
-/// A member of `length` bytes as CloudTrail writes it: a usual key, and no white space.
+/// A member of `length` bytes as CloudTrail writes it: a usual key, and no white space. The text
+/// goes on past the member, so that three whole words can be loaded however short it is.
 #[inline(always)]
-fn usual_member(text: &[u8], length: usize) -> Option<(usize, Json<'_>)> {
+fn usual_member(text: &[u8], length: usize) -> Option<Member<'_>> {
     let chunks = text.first_chunk::<24>()?.as_chunks::<8>().0;
     let words = [0, 1, 2].map(|at| u64::from_le_bytes(chunks[at]));
-    let start = &STARTS[place(words[0] >> 8 | words[1] << 56)];
+    let start = &STARTS[place(words[0], words[1])];
     let difference = (0..3).fold(0, |difference, at| {
-        difference | (words[at] & start.masks[at]) ^ start.words[at]
+        difference | ((words[at] & start.masks[at]) ^ start.words[at])
     });
     let value @ [first, .., last] = text.get(usize::from(start.length)..length)? else {
         return None;
     };
-    (difference == 0 && LAST_BYTES[usize::from(*first)] == u16::from(*last))
-        .then_some((start.field.into(), Json(value)))
+    let is_usual = difference == 0 && LAST_BYTES[usize::from(*first)] == u16::from(*last);
+    is_usual.then_some(Member {
+        field: start.field.into(),
+        value: Json(value),
+    })
 }
 
+/// The general path: any key in any letter case, with white space and escapes.
 #[cold]
-fn any_member(member: &[u8]) -> Option<(usize, Json<'_>)> {
+fn any_member(member: &[u8]) -> Option<Member<'_>> {
     let member = member.trim_ascii();
     if member.is_empty() {
-        return Some((KEYS.len(), Json::default()));
+        return Some(Member {
+            field: NO_FIELD,
+            value: Json::default(),
+        });
     }
-    let (key, rest) = member.split_at(string_length(member).filter(|_| member[0] == b'"')?);
+    if member[0] != b'"' {
+        return None;
+    }
+    let (key, rest) = member.split_at(string_length(member)?);
     let value = rest
         .trim_ascii_start()
         .strip_prefix(b":")?
@@ -173,10 +224,12 @@ fn any_member(member: &[u8]) -> Option<(usize, Json<'_>)> {
         _ => return None,
     }
     let key = Json(key).text();
-    Some((
-        KEYS.iter()
-            .position(|known| known.eq_ignore_ascii_case(&key))
-            .unwrap_or(KEYS.len()),
-        Json(value),
-    ))
+    let field = KEYS
+        .iter()
+        .position(|known| known.eq_ignore_ascii_case(&key))
+        .unwrap_or(NO_FIELD);
+    Some(Member {
+        field,
+        value: Json(value),
+    })
 }

@@ -1,9 +1,19 @@
-//! A borrowed view of JSON text that decodes only what is asked for. A value of an unexpected type reads as absent.
+//! A borrowed view of JSON text that decodes only what is asked for. A value of an unexpected type
+//! reads as absent.
+//!
+//! `fields` finds the top-level values of a record; whatever lies inside them is read through this.
 
 use std::borrow::Cow;
 
+/// Times a byte, gives that byte eight times: a word is searched eight bytes at once.
+const ONES: u64 = 0x0101_0101_0101_0101;
+const HIGH_BITS: u64 = ONES << 7;
+/// Two quotes, and the five bytes that an escape adds to a letter.
+const MIN_ESCAPED_KEY_EXTRA: usize = 7;
+
+/// One value as it is spelt, so a string has its quotes. Empty for a member that is not there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Json<'a>(pub &'a [u8]);
+pub(crate) struct Json<'a>(pub &'a [u8]);
 
 impl<'a> Json<'a> {
     pub fn is_absent(self) -> bool {
@@ -14,7 +24,8 @@ impl<'a> Json<'a> {
     #[inline(always)]
     pub fn text(self) -> Cow<'a, str> {
         match self.0 {
-            // SAFETY: `is_plain` holds only for ASCII, which is UTF-8. Checking again would cost a tenth of a scan.
+            // SAFETY: `is_plain` holds only for ASCII, which is UTF-8. Checking again would cost a
+            // tenth of a scan.
             #[allow(unsafe_code)]
             [b'"', inner @ .., b'"'] if is_plain(inner) => {
                 Cow::Borrowed(unsafe { std::str::from_utf8_unchecked(inner) })
@@ -23,6 +34,7 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// Of anything but a string of ASCII without escapes.
     fn unusual_text(self) -> Cow<'a, str> {
         match self.0 {
             [b'"', inner @ .., b'"'] => {
@@ -46,6 +58,7 @@ impl<'a> Json<'a> {
         self.0.first() == Some(&b'"')
     }
 
+    /// Decodes all of it. Null if it is broken.
     pub fn value(self) -> serde_json::Value {
         serde_json::from_str(&lossy(self.0)).unwrap_or_default()
     }
@@ -76,15 +89,16 @@ impl<'a> Json<'a> {
             .unwrap_or_default()
     }
 
+    /// Whether this is the string `key`, whatever its letter case.
     #[inline]
     pub fn is_key(self, key: &str) -> bool {
         match self.0 {
             [b'"', inner @ .., b'"'] if inner.len() == key.len() => {
                 inner == key.as_bytes() || inner.eq_ignore_ascii_case(key.as_bytes())
             }
-            // Each escape adds five bytes.
+            // With another length, it can only match if it has escapes.
             quoted => {
-                quoted.len() >= key.len() + 7
+                quoted.len() >= key.len() + MIN_ESCAPED_KEY_EXTRA
                     && !is_plain(quoted)
                     && self.text().eq_ignore_ascii_case(key)
             }
@@ -92,13 +106,11 @@ impl<'a> Json<'a> {
     }
 }
 
-const ONES: u64 = 0x0101_0101_0101_0101;
-
 /// Sets the high bit of the first byte that is `byte`, and perhaps of later ones.
 #[inline]
 fn first_of(word: u64, byte: u8) -> u64 {
     let word = word ^ (ONES * u64::from(byte));
-    word.wrapping_sub(ONES) & !word & (ONES << 7)
+    word.wrapping_sub(ONES) & !word & HIGH_BITS
 }
 
 /// Whether it is all ASCII, without a backslash.
@@ -107,17 +119,22 @@ fn is_plain(bytes: &[u8]) -> bool {
     let Some(last) = bytes.last_chunk::<8>() else {
         return bytes.iter().all(|&byte| byte.is_ascii() && byte != b'\\');
     };
-    let odd = |word: &[u8; 8]| {
-        u64::from_le_bytes(*word) & (ONES << 7) | first_of(u64::from_le_bytes(*word), b'\\')
-    };
-    bytes
-        .as_chunks::<8>()
-        .0
-        .iter()
-        .fold(odd(last), |found, word| found | odd(word))
-        == 0
+    // The last eight bytes cover what the whole words leave over.
+    let words = bytes.as_chunks::<8>().0;
+    let found = words.iter().fold(unusual_bytes(last), |found, word| {
+        found | unusual_bytes(word)
+    });
+    found == 0
 }
 
+/// Zero unless a byte is a backslash or outside ASCII.
+#[inline]
+fn unusual_bytes(word: &[u8; 8]) -> u64 {
+    let word = u64::from_le_bytes(*word);
+    (word & HIGH_BITS) | first_of(word, b'\\')
+}
+
+/// `from_utf8` is the faster check, and nearly all text passes it.
 fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
@@ -133,17 +150,19 @@ impl<'a> Iterator for Parts<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Json<'a>> {
         let start = match self.text {
+            // Compact JSON has one separator and then, mostly, a string.
             [b',' | b':', b'"', ..] => 1,
             text => text
                 .iter()
                 .position(|&byte| byte > b' ' && byte != b',' && byte != b':')?,
         };
         let text = &self.text[start..];
-        let (part, rest) = text.split_at(if text[0] == b'"' {
+        let length = if text[0] == b'"' {
             string_length(text)
         } else {
             value_length(text)
-        }?);
+        };
+        let (part, rest) = text.split_at(length?);
         self.text = rest;
         Some(Json(part))
     }
@@ -156,8 +175,9 @@ pub(super) fn string_length(text: &[u8]) -> Option<usize> {
     loop {
         // Strings are mostly too short to repay a call to memchr.
         while let Some(word) = text.get(at..).and_then(|rest| rest.first_chunk::<8>()) {
-            let found = first_of(u64::from_le_bytes(*word), b'"')
-                | first_of(u64::from_le_bytes(*word), b'\\');
+            let word = u64::from_le_bytes(*word);
+            let found = first_of(word, b'"') | first_of(word, b'\\');
+            // Moves to the byte that was found, or by all eight.
             at += found.trailing_zeros() as usize / 8;
             if found != 0 {
                 break;
@@ -171,12 +191,13 @@ pub(super) fn string_length(text: &[u8]) -> Option<usize> {
     }
 }
 
-/// Of any value but a string.
+/// The length of the value that starts the text, which is no string.
 fn value_length(text: &[u8]) -> Option<usize> {
     match text.first()? {
         b'}' | b']' => None,
         b'{' | b'[' => {
-            let (mut depth, mut at) = (0_usize, 0);
+            let mut depth = 0_usize;
+            let mut at = 0;
             loop {
                 match text.get(at)? {
                     b'"' => at += string_length(&text[at..])? - 1,

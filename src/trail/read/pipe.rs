@@ -1,10 +1,13 @@
-//! Moves a reader's work to another thread, so that one large file is inflated and decoded at once.
+//! Moves a reader's work to another thread, so that one large file is inflated and decoded at
+//! once. `decoder` uses it when a core is free.
 
 use std::io::{self, Cursor, Read};
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-const CHUNK: u64 = 256 << 10;
+const CHUNK_BYTES: u64 = 256 << 10;
+const MAX_CHUNKS_AHEAD: usize = 4;
 
+/// Gives what the other thread has read.
 pub(super) struct Pipe {
     chunks: Receiver<io::Result<Vec<u8>>>,
     current: Cursor<Vec<u8>>,
@@ -22,22 +25,33 @@ impl Read for Pipe {
     }
 }
 
-pub(super) fn read_ahead(mut reader: impl Read + Send, consume: impl FnOnce(&mut Pipe)) {
-    let (sender, chunks) = sync_channel(4);
+pub(super) fn read_ahead(reader: impl Read + Send, consume: impl FnOnce(&mut Pipe)) {
+    let (sender, chunks) = sync_channel(MAX_CHUNKS_AHEAD);
     std::thread::scope(|scope| {
-        scope.spawn(move || {
-            loop {
-                let mut chunk = Vec::with_capacity(CHUNK as usize);
-                let result = (&mut reader).take(CHUNK).read_to_end(&mut chunk);
-                // What came before an error is still good.
-                if sender.send(Ok(chunk)).is_err() || !matches!(result, Ok(1..)) {
-                    return result.err().map(|error| sender.send(Err(error)));
-                }
-            }
-        });
+        scope.spawn(move || send_chunks(reader, sender));
         consume(&mut Pipe {
             chunks,
             current: Cursor::default(),
         });
     });
+}
+
+/// Ends when the reader ends or fails, or when the pipe is dropped.
+fn send_chunks(mut reader: impl Read, sender: SyncSender<io::Result<Vec<u8>>>) {
+    loop {
+        let mut chunk = Vec::with_capacity(CHUNK_BYTES as usize);
+        let result = reader.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk);
+        // What came before an error is still good.
+        if sender.send(Ok(chunk)).is_err() {
+            return;
+        }
+        match result {
+            Ok(0) => return,
+            Ok(_) => {}
+            Err(error) => {
+                _ = sender.send(Err(error));
+                return;
+            }
+        }
+    }
 }

@@ -1,21 +1,30 @@
-//! Walks a stream of JSON through a window: lists of records of any length, records one after another, or a line each.
+//! Walks a stream of JSON through a window: lists of records of any length, records one after
+//! another, or a line each. `split` finds the end of each object, and `envelope` reads it. After
+//! damage, the walk goes on at the next record.
 
 use std::io::{self, Read};
 
+use super::envelope;
+use super::fault::Fault;
+use super::limits::{MAX_BYTES_WITHOUT_A_RECORD, MAX_NESTING, MAX_RECORD_BYTES};
 use super::split::{Split, split};
-use super::{MAX_NESTING, MAX_RECORD_BYTES, Tally, envelope};
+use super::tally::Tally;
 use crate::trail::fields::Fields;
 use crate::trail::json::{Json, string_length};
-use crate::trail::source::explain_io;
 
 /// Fits the processor's cache.
-const WINDOW: usize = 512 << 10;
+const WINDOW_BYTES: usize = 512 << 10;
 /// Enough to see what kind of value comes next.
-const LOOKAHEAD: usize = 4096;
-const MAX_BYTES_WITHOUT_A_RECORD: u64 = 64 << 20;
+const LOOKAHEAD_BYTES: usize = 4096;
+/// More than a usual record has.
+const USUAL_COMMAS: usize = 32;
+/// Past this many faults, a file is read only while it has `MIN_RECORDS_PER_FAULT`.
 const MAX_FAULTS: u64 = 1000;
+const MIN_RECORDS_PER_FAULT: u64 = 10;
 /// Lines of a title or a shell prompt that may stand above the records.
 const MAX_TITLE_LINES: u32 = 5;
+/// Of a time or a label before a record on its line.
+const MAX_PREFIX_BYTES: usize = 199;
 
 /// What encloses the current place.
 #[derive(PartialEq)]
@@ -28,22 +37,26 @@ enum Open {
 struct Stream<'s> {
     reader: &'s mut dyn Read,
     window: &'s mut Vec<u8>,
+    /// What is unread is `window[start..end]`.
     start: usize,
     end: usize,
     /// Bytes before the window.
     offset: u64,
+    /// The reader has no more to give.
     ended: bool,
+    /// Kept until the text that came before it has been read.
     error: Option<io::Error>,
     open: Vec<Open>,
+    /// Reused from object to object.
     commas: Vec<u32>,
     title_lines: u32,
 }
 
 /// Reading stops at a limit, with the reason.
-type Step = Result<(), String>;
+type Step = Result<(), Fault>;
 
 pub(super) fn read(reader: &mut dyn Read, window: &mut Vec<u8>, tally: &mut Tally<'_>) {
-    window.resize(WINDOW, 0);
+    window.resize(WINDOW_BYTES, 0);
     walk(reader, window, None, tally);
 }
 
@@ -52,31 +65,32 @@ pub(super) fn read_whole(window: &mut Vec<u8>, length: usize, tally: &mut Tally<
     walk(&mut io::empty(), window, Some(length), tally);
 }
 
-fn walk(reader: &mut dyn Read, window: &mut Vec<u8>, whole: Option<usize>, tally: &mut Tally<'_>) {
-    let (open, commas, end, ended) = (
-        Vec::new(),
-        Vec::with_capacity(32),
-        whole.unwrap_or(0),
-        whole.is_some(),
-    );
+fn walk(
+    reader: &mut dyn Read,
+    window: &mut Vec<u8>,
+    whole_length: Option<usize>,
+    tally: &mut Tally<'_>,
+) {
     let mut stream = Stream {
         reader,
         window,
         start: 0,
-        end,
+        end: whole_length.unwrap_or(0),
         offset: 0,
-        ended,
+        ended: whole_length.is_some(),
         error: None,
-        open,
-        commas,
+        open: Vec::new(),
+        commas: Vec::with_capacity(USUAL_COMMAS),
         title_lines: 0,
     };
-    let stopped = stream.run(tally).err();
-    // These say more than the broken record that they leave behind.
-    if let Some(cause) = stream.error.as_ref().map(explain_io).or(stopped) {
-        (tally.recognised, tally.faults, tally.first_fault) = (true, 1, Some(cause));
+    let result = stream.run(tally);
+    // A failed read or a limit says more than the broken record that it leaves behind.
+    if let Some(error) = stream.error {
+        tally.fatal_fault(Fault::Io(error));
+    } else if let Err(fault) = result {
+        tally.fatal_fault(fault);
     } else if !stream.open.is_empty() && tally.faults == 0 {
-        tally.fault("the file is cut short; download it again");
+        tally.fault(Fault::CutShort);
     }
 }
 
@@ -96,7 +110,9 @@ impl Stream<'_> {
             return false;
         }
         self.window.copy_within(self.start..self.end, 0);
-        (self.offset, self.start, self.end) = (self.position(), 0, unread);
+        self.offset = self.position();
+        self.start = 0;
+        self.end = unread;
         if unread > self.window.len() / 2 {
             self.window.resize(self.window.len() * 2, 0);
         }
@@ -105,33 +121,29 @@ impl Stream<'_> {
                 Ok(0) => self.ended = true,
                 Ok(count) => self.end += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => (self.ended, self.error) = (true, Some(error)),
+                Err(error) => {
+                    self.ended = true;
+                    self.error = Some(error);
+                }
             }
         }
         true
     }
 
+    /// The main loop: the next byte says what comes next.
     fn run(&mut self, tally: &mut Tally<'_>) -> Step {
-        let (mut records, mut last_record) = (0, 0);
+        let mut records_seen = 0;
+        let mut last_record_end = 0;
         loop {
-            if self.end - self.start < LOOKAHEAD {
+            if self.end - self.start < LOOKAHEAD_BYTES {
                 self.fill();
             }
-            if tally.records != records {
-                (records, last_record) = (tally.records, self.position());
+            if tally.records != records_seen {
+                records_seen = tally.records;
+                last_record_end = self.position();
             }
-            let is_lost = tally.faults > MAX_FAULTS && tally.faults > tally.records / 10;
-            if is_lost || self.position() - last_record > MAX_BYTES_WITHOUT_A_RECORD {
-                let cause = tally
-                    .first_fault
-                    .as_deref()
-                    .filter(|_| is_lost)
-                    .unwrap_or("64 MiB went by without a record");
-                return if tally.recognised {
-                    Err(format!("{cause}, and the rest was not read"))
-                } else {
-                    Ok(())
-                };
+            if is_lost(tally) || self.position() - last_record_end > MAX_BYTES_WITHOUT_A_RECORD {
+                return give_up(tally);
             }
             let Some(&first) = self.rest().first() else {
                 return Ok(());
@@ -145,20 +157,15 @@ impl Stream<'_> {
                         .count();
                 }
                 b'{' => match container_start(self.rest()) {
-                    Some((length, is_trail)) => {
+                    Some(ContainerStart { length, is_trail }) => {
+                        // An empty list has no record to be recognised by.
                         tally.recognised |=
                             is_trail && self.rest()[length..].trim_ascii_start().starts_with(b"]");
                         self.enter(Open::Container, length)?;
                     }
                     None => self.object(tally, false)?,
                 },
-                b'[' if matches!(
-                    self.rest()[1..].trim_ascii_start(),
-                    [] | [b'{' | b'[' | b']' | b'"', ..]
-                ) =>
-                {
-                    self.enter(Open::Array, 1)?
-                }
+                b'[' if starts_array(self.rest()) => self.enter(Open::Array, 1)?,
                 b']' if !self.open.is_empty() => match self.open.pop() {
                     Some(Open::Container) => self.object(tally, true)?,
                     _ => self.start += 1,
@@ -173,13 +180,13 @@ impl Stream<'_> {
         self.open.push(open);
         self.start += length;
         if self.open.len() > MAX_NESTING {
-            Err(too_deep())
+            Err(Fault::TooDeep)
         } else {
             Ok(())
         }
     }
 
-    /// Reads an object, or the members that follow a container's array.
+    /// Reads an object or, if `is_tail`, the members that follow a container's array.
     fn object(&mut self, tally: &mut Tally<'_>, is_tail: bool) -> Step {
         let length = loop {
             match split(&self.window[self.start..self.end], &mut self.commas) {
@@ -187,49 +194,49 @@ impl Stream<'_> {
                 Split::Incomplete if self.fill() => {}
                 Split::Incomplete => break None,
                 Split::TooDeep if self.next_record().is_some() => break None,
-                Split::TooDeep => return Err(too_deep()),
+                Split::TooDeep => return Err(Fault::TooDeep),
             }
         };
-        let text = &self.window[self.start..self.start + length.unwrap_or(0)];
-        match length.and_then(|_| Fields::split(text, &self.commas)) {
+        let Some(length) = length else {
+            if !self.ended && self.next_record().is_none() {
+                return Err(Fault::TooLarge);
+            }
+            self.skip_broken(None, tally);
+            return Ok(());
+        };
+        let text = &self.window[self.start..self.start + length];
+        match Fields::split(text, &self.commas) {
             Some(_) if is_tail => envelope::note_more_pages(text, tally),
             Some(fields) => envelope::read(text, &fields, tally, 0),
-            None if length.is_none() && !self.ended && self.next_record().is_none() => {
-                return Err(too_large());
-            }
             None => {
-                tally.recognised |= memchr::memmem::find(self.rest(), b"\"eventName\"").is_some()
-                    || self.open.contains(&Open::Container);
-                let next = self.next_record();
-                tally.fault(match (length, next) {
-                    (None, None) => "the file is cut short; download it again".into(),
-                    _ => format!(
-                        "the JSON is broken after byte {}; export it again",
-                        self.position()
-                    ),
-                });
-                self.start += next.or(length).unwrap_or(self.end - self.start);
+                self.skip_broken(Some(length), tally);
                 return Ok(());
             }
         }
-        self.start += text.len();
+        self.start += length;
         Ok(())
     }
 
-    /// Where to go on after damage: at the next object that starts a line or starts as records do.
+    /// Reports a broken object and moves past it. It has a `length` if its end was found.
+    fn skip_broken(&mut self, length: Option<usize>, tally: &mut Tally<'_>) {
+        tally.recognised |= memchr::memmem::find(self.rest(), b"\"eventName\"").is_some()
+            || self.open.contains(&Open::Container);
+        if let Some(broken_bytes) = self.next_record().or(length) {
+            let position = self.position();
+            tally.fault(Fault::BrokenJson { position });
+            self.start += broken_bytes;
+        } else {
+            tally.fault(Fault::CutShort);
+            self.start = self.end;
+        }
+    }
+
+    /// Where to go on after damage, counted from the current place.
     fn next_record(&self) -> Option<usize> {
         let rest = self.rest();
-        let starts_record = |&at: &usize| {
-            let after_sibling = rest[..at].ends_with(b"},") && rest[at..].starts_with(b"{\"event");
-            rest[at - 1] == b'\n'
-                || after_sibling
-                || rest[at + 1..]
-                    .trim_ascii_start()
-                    .starts_with(b"\"eventVersion\"")
-        };
         memchr::memchr_iter(b'{', &rest[1..])
             .map(|at| at + 1)
-            .find(starts_record)
+            .find(|&at| starts_record(rest, at))
     }
 
     /// A record as a JSON string, which is how `--query 'Events[].CloudTrailEvent'` prints it.
@@ -239,7 +246,7 @@ impl Stream<'_> {
                 Some(length) => break length,
                 None if self.fill() => {}
                 None if self.ended => break self.end - self.start,
-                None => return Err(too_large()),
+                None => return Err(Fault::TooLarge),
             }
         };
         envelope::read_embedded(&Json(&self.rest()[..length]).text(), tally, 1);
@@ -253,37 +260,75 @@ impl Stream<'_> {
         let in_list = !self.open.is_empty();
         let length = rest
             .iter()
-            .position(|&byte| matches!(byte, b'{' | b'\n') || in_list && byte == b']')
+            .position(|&byte| matches!(byte, b'{' | b'\n') || (in_list && byte == b']'))
             .unwrap_or(rest.len());
-        let is_prefix = !in_list
-            && length < 200
-            && rest.get(length) == Some(&b'{')
-            && !rest[..length].contains(&b'"');
-        let is_title = !in_list
-            && tally.records == 0
-            && self.title_lines < MAX_TITLE_LINES
-            && !rest[..length].contains(&b'"');
+        let text = &rest[..length];
+        // A quote is a sign of broken JSON.
+        let is_prose = !in_list && !text.contains(&b'"');
+        let is_prefix = is_prose && length <= MAX_PREFIX_BYTES && rest.get(length) == Some(&b'{');
+        let is_title = is_prose && tally.records == 0 && self.title_lines < MAX_TITLE_LINES;
         // Files that were joined keep their byte order marks, and text from a chat its code fence.
-        let is_harmless = ["\u{feff}", "```"]
-            .iter()
-            .any(|mark| rest[..length].starts_with(mark.as_bytes()));
+        let is_harmless = text.starts_with("\u{feff}".as_bytes()) || text.starts_with(b"```");
         if !is_prefix && !is_title && !is_harmless {
-            tally.fault(format!(
-                "what follows byte {} is no CloudTrail record",
-                self.position()
-            ));
+            let position = self.position();
+            tally.fault(Fault::OtherText { position });
         }
         self.title_lines += 1;
         self.start += length.max(1);
     }
 }
 
-/// The length of `{…"Records": [`, and whether the key is one that only CloudTrail's exports use.
-fn container_start(text: &[u8]) -> Option<(usize, bool)> {
+/// Whether faults are so many that reading on is of no use.
+#[inline]
+fn is_lost(tally: &Tally<'_>) -> bool {
+    tally.faults > MAX_FAULTS && tally.faults > tally.records / MIN_RECORDS_PER_FAULT
+}
+
+/// Ends the walk early, which is a fault only in a file that is CloudTrail's.
+fn give_up(tally: &mut Tally<'_>) -> Step {
+    if !tally.recognised {
+        return Ok(());
+    }
+    let cause = match tally.first_fault.take() {
+        Some(first) if is_lost(tally) => first,
+        _ => Fault::LongGap,
+    };
+    Err(Fault::GaveUp(Box::new(cause)))
+}
+
+/// Whether the `[` that starts the text opens a list that may hold records, as `[INFO]` does not.
+#[inline]
+fn starts_array(text: &[u8]) -> bool {
+    matches!(
+        text[1..].trim_ascii_start(),
+        [] | [b'{' | b'[' | b']' | b'"', ..]
+    )
+}
+
+/// Whether the `{` at `at` starts a line, or starts as records do.
+fn starts_record(text: &[u8], at: usize) -> bool {
+    let follows_sibling = text[..at].ends_with(b"},") && text[at..].starts_with(b"{\"event");
+    text[at - 1] == b'\n'
+        || follows_sibling
+        || text[at + 1..]
+            .trim_ascii_start()
+            .starts_with(b"\"eventVersion\"")
+}
+
+/// The `{…"Records": [` before a list of records.
+struct ContainerStart {
+    length: usize,
+    /// The key is one that only CloudTrail's exports use.
+    is_trail: bool,
+}
+
+/// `None` for any other object. Only members that hold strings may come before the list.
+fn container_start(text: &[u8]) -> Option<ContainerStart> {
+    // Nearly every object is a record, and starts like this.
     if text.starts_with(b"{\"eventVersion\"") {
         return None;
     }
-    let text = &text[..text.len().min(LOOKAHEAD)];
+    let text = &text[..text.len().min(LOOKAHEAD_BYTES)];
     let mut at = 1;
     loop {
         at += text[at..]
@@ -297,20 +342,14 @@ fn container_start(text: &[u8]) -> Option<(usize, bool)> {
             .trim_ascii_start();
         at = text.len() - value.len();
         match value.first()? {
-            b'[' => return envelope::is_container(key).then(|| (at + 1, !key.is_key("logEvents"))),
+            b'[' if envelope::is_container(key) => {
+                return Some(ContainerStart {
+                    length: at + 1,
+                    is_trail: !key.is_key("logEvents"),
+                });
+            }
             b'"' => at += string_length(value)?,
             _ => return None,
         }
     }
-}
-
-fn too_deep() -> String {
-    format!("the JSON nests deeper than {MAX_NESTING} levels, which no CloudTrail record does")
-}
-
-pub(super) fn too_large() -> String {
-    format!(
-        "one record is larger than {} MiB, which no CloudTrail record is",
-        MAX_RECORD_BYTES >> 20
-    )
 }

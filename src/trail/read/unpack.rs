@@ -1,376 +1,237 @@
-//! Detects a file's packaging from its content and takes it off: gzip, zip, tar and UTF-16.
+//! Detects a file's packaging from its content and takes it off, a layer at a time: gzip, zip,
+//! tar and UTF-16. The text inside goes to `table` or `stream`.
 
 use std::io::{self, Read, Seek};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::gunzip::{self, Gunzip};
-use super::{Decoder, Outcome, Tally, Visit, pipe, stream, table};
-use crate::model::Skipped;
-use crate::text::{counted, encoding_of};
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytes;
+
+use super::fault::PackagingFault;
+use super::gunzip::{Gunzip, is_gzip};
+use super::limits::MAX_LAYERS;
+use super::meter::Meter;
+use super::outcome::Outcome;
+use super::peek::peek;
+use super::tally::{Tally, Visit};
+use super::{stream, table};
 use crate::trail::source::explain_io;
 
-const MAX_LAYERS: u8 = 5;
-/// One layer of deflate cannot exceed this ratio, so only nested bombs do.
-const MAX_EXPANSION: u64 = 1100;
-const FREE_EXPANSION: u64 = 256 << 20;
+/// Enough to tell the packaging, and to find a table's header.
 const SNIFF_BYTES: usize = 2048;
+const MAX_TAR_NAME_BYTES: usize = 4096;
+const MAX_TAR_PADDING_BYTES: u64 = 1 << 20;
+/// A larger zip is copied to disk.
+const MAX_ZIP_BYTES_IN_MEMORY: usize = 16 << 20;
+
 const DELIVERY_START: &[u8] = b"{\"Records\":[";
+const ZIP_START: &[u8] = b"PK\x03\x04";
+const TAR_MAGIC: &[u8] = b"ustar";
+const TAR_MAGIC_OFFSET: usize = 257;
+const UTF8_MARK: &[u8] = "\u{feff}".as_bytes();
+const UTF16_MARK_BYTES: usize = 2;
+/// How each format starts, and its name.
+const UNSUPPORTED: [(&[u8], &str); 5] = [
+    (b"\x28\xb5\x2f\xfd", "zstd"),
+    (b"BZh9", "bzip2"),
+    (b"\xfd7zXZ", "xz"),
+    (b"7z\xbc\xaf", "7z"),
+    (b"Rar!", "rar"),
+];
 
-#[derive(Default)]
-struct Meter {
-    packed: AtomicU64,
-    unpacked: AtomicU64,
+enum Packaging {
+    Gzip,
+    Archive(Archive),
+    Unsupported(&'static str),
+    Utf16,
+    Plain,
 }
 
-struct Counted<'m, R> {
-    reader: R,
-    meter: &'m Meter,
-    is_packed: bool,
+enum Archive {
+    Zip,
+    Tar,
 }
 
-impl<R: Read> Read for Counted<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Meter { packed, unpacked } = self.meter;
-        if unpacked.load(Relaxed) > FREE_EXPANSION + MAX_EXPANSION * packed.load(Relaxed) {
-            return Err(io::Error::other(format!(
-                "it expands more than {MAX_EXPANSION} times, which no log does"
-            )));
+impl Packaging {
+    fn of(start: &[u8]) -> Self {
+        let tar_magic = start.get(TAR_MAGIC_OFFSET..TAR_MAGIC_OFFSET + TAR_MAGIC.len());
+        if is_gzip(start) {
+            Self::Gzip
+        } else if start.starts_with(ZIP_START) {
+            Self::Archive(Archive::Zip)
+        } else if tar_magic == Some(TAR_MAGIC) {
+            Self::Archive(Archive::Tar)
+        } else if let Some(format) = unsupported_format(start) {
+            Self::Unsupported(format)
+        } else if Encoding::for_bom(start).is_some_and(|(encoding, _)| encoding != UTF_8) {
+            Self::Utf16
+        } else {
+            Self::Plain
         }
-        let count = self.reader.read(buffer)?;
-        if self.is_packed { packed } else { unpacked }.fetch_add(count as u64, Relaxed);
-        Ok(count)
     }
 }
 
-/// Gives an error that came while peeking at its own place in the stream.
-struct Peeked<R> {
-    reader: R,
-    error: Option<io::Error>,
+fn unsupported_format(start: &[u8]) -> Option<&'static str> {
+    UNSUPPORTED
+        .into_iter()
+        .find(|(magic, _)| start.starts_with(magic))
+        .map(|(_, format)| format)
 }
 
-impl<R: Read> Read for Peeked<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.error
-            .take()
-            .map_or_else(|| self.reader.read(buffer), Err)
-    }
-}
-
-struct Unpacker<'u, 'v> {
-    decoder: &'u mut Decoder,
-    visit: Visit<'v>,
+/// Reads the files of one source. A file in an archive is named `archive!path`.
+pub(super) struct Unpacker<'u, 'v> {
+    window: &'u mut Vec<u8>,
     meter: &'u Meter,
+    visit: Visit<'v>,
     outcome: Outcome,
 }
 
-pub(super) fn read(
-    decoder: &mut Decoder,
-    name: &str,
-    reader: &mut (dyn Read + Send),
-    visit: Visit<'_>,
-) -> Outcome {
-    let meter = Meter::default();
-    let (overlap, mut head) = (decoder.overlap, std::mem::take(&mut decoder.head));
-    let (filled, rest) = fill(
-        Counted {
-            reader,
-            meter: &meter,
-            is_packed: true,
-        },
-        &mut head,
-    );
-    let start = &head[..filled];
-    let is_all = filled < head.len() && rest.error.is_none();
-    let inflated = is_all
-        .then(|| gunzip::at_once(&mut decoder.inflater, start, &mut decoder.window))
-        .flatten();
+impl<'u, 'v> Unpacker<'u, 'v> {
+    pub fn new(window: &'u mut Vec<u8>, meter: &'u Meter, visit: Visit<'v>) -> Self {
+        Self {
+            window,
+            meter,
+            visit,
+            outcome: Outcome::default(),
+        }
+    }
 
-    let mut unpacker = Unpacker {
-        decoder,
-        visit,
-        meter: &meter,
-        outcome: Outcome::default(),
-    };
-    let whole = start.chain(rest);
-    if let Some(length) = inflated {
-        let text = &unpacker.decoder.window[..length];
+    pub fn into_outcome(self) -> Outcome {
+        self.outcome
+    }
+
+    /// Reads a file that has been inflated into the first `length` bytes of the window.
+    pub fn file_in_window(&mut self, name: &str, length: usize) {
+        let text = &self.window[..length];
         if text.starts_with(DELIVERY_START) {
-            unpacker.records(name, DELIVERY_START, |window, tally| {
-                stream::read_whole(window, length, tally)
-            });
+            let mut tally = Tally::new(self.visit);
+            stream::read_whole(self.window, length, &mut tally);
+            self.outcome.add_file(name, DELIVERY_START, tally);
         } else {
             // Reading it needs the window.
-            let reader = io::Cursor::new(text.to_vec());
-            unpacker.file(
-                name,
-                &mut Counted {
-                    reader,
-                    meter: &meter,
-                    is_packed: false,
-                },
-                1,
-            );
-        }
-    } else if is_gzip(start) && overlap {
-        let inflated = unpacker.inflate(whole);
-        pipe::read_ahead(inflated, |pipe| unpacker.file(name, pipe, 1));
-    } else {
-        unpacker.file(name, &mut { whole }, 0);
-    }
-    unpacker.decoder.head = head;
-    unpacker.outcome
-}
-
-fn is_gzip(start: &[u8]) -> bool {
-    start.starts_with(&[0x1f, 0x8b])
-}
-
-/// Reads until the buffer is full or the reader ends, and gives the count.
-fn fill<R: Read>(mut reader: R, buffer: &mut [u8]) -> (usize, Peeked<R>) {
-    let (mut filled, mut error) = (0, None);
-    while filled < buffer.len() && error.is_none() {
-        match reader.read(&mut buffer[filled..]) {
-            Ok(0) => break,
-            Ok(count) => filled += count,
-            Err(cause) => {
-                error = Some(cause).filter(|cause| cause.kind() != io::ErrorKind::Interrupted)
-            }
-        }
-    }
-    (filled, Peeked { reader, error })
-}
-
-impl<'u> Unpacker<'u, '_> {
-    fn inflate<R: Read>(&self, reader: R) -> Counted<'u, Gunzip<R>> {
-        Counted {
-            reader: Gunzip::new(reader),
-            meter: self.meter,
-            is_packed: false,
+            let mut copy = self.meter.count_unpacked(io::Cursor::new(text.to_vec()));
+            self.file(name, &mut copy, 1);
         }
     }
 
-    fn skip(&mut self, name: &str, cause: impl std::fmt::Display) {
-        self.outcome.skipped.push(Skipped::new(name, cause));
-    }
-
-    fn file(&mut self, name: &str, reader: &mut dyn Read, layers: u8) {
+    /// Reads a file from which `layers` layers of packaging have come off.
+    pub fn file(&mut self, name: &str, reader: &mut dyn Read, layers: u8) {
         if layers > MAX_LAYERS {
-            return self.skip(
-                name,
-                format!("it is packed more than {MAX_LAYERS} layers deep; unpack it first"),
-            );
+            self.outcome.skip(name, PackagingFault::TooManyLayers);
+            return;
         }
-        let mut start = [0; SNIFF_BYTES];
-        let (filled, mut rest) = fill(reader, &mut start);
-        let start = &start[..filled];
-        let unsupported = [
-            (&b"\x28\xb5\x2f\xfd"[..], "zstd"),
-            (b"BZh9", "bzip2"),
-            (b"\xfd7zXZ", "xz"),
-            (b"7z\xbc\xaf", "7z"),
-            (b"Rar!", "rar"),
-        ];
-        if is_gzip(start) {
-            let mut inflated = self.inflate(start.chain(rest));
-            self.file(name, &mut inflated, layers + 1);
-        } else if start.starts_with(b"PK\x03\x04") || start.get(257..262) == Some(b"ustar") {
-            let before = (self.outcome.files, self.outcome.skipped.len());
-            let whole = &mut start.chain(rest);
-            let result = if start.starts_with(b"PK\x03\x04") {
-                self.zip(name, whole, layers)
-            } else {
-                self.tar(name, whole, layers)
-            };
-            match result {
-                Err(error) => self.skip(name, explain_io(&error)),
-                Ok(()) if before == (self.outcome.files, self.outcome.skipped.len()) => {
-                    self.outcome
-                        .ignored
-                        .retain(|ignored| !ignored.path.starts_with(&format!("{name}!")));
-                    self.outcome.ignored.push(Skipped::new(
-                        name,
-                        "the archive holds no CloudTrail records",
-                    ));
-                }
-                Ok(()) => {}
+        let mut buffer = [0; SNIFF_BYTES];
+        let (filled, mut rest) = peek(reader, &mut buffer);
+        let start = &buffer[..filled];
+        match Packaging::of(start) {
+            Packaging::Gzip => {
+                let mut inflated = self.meter.count_unpacked(Gunzip::new(start.chain(rest)));
+                self.file(name, &mut inflated, layers + 1);
             }
-        } else if let Some((_, format)) = unsupported
-            .iter()
-            .find(|(magic, _)| start.starts_with(magic))
-        {
-            self.skip(
-                name,
-                format!("it is packed with {format}; unpack it, or pack it with gzip or zip"),
-            );
-        } else if encoding_of(start) != encoding_rs::UTF_8 {
-            let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-            let mut text = builder
-                .encoding(Some(encoding_of(start)))
-                .bom_override(true)
-                .build(start.chain(rest));
-            self.file(name, &mut text, layers + 1);
-        } else {
-            self.text(
-                name,
-                start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start),
-                &mut rest,
-            );
+            Packaging::Archive(kind) => self.archive(kind, name, &mut start.chain(rest), layers),
+            Packaging::Unsupported(format) => {
+                self.outcome.skip(name, PackagingFault::Unsupported(format));
+            }
+            // The transcoder would hand back a mark that nothing follows as it is.
+            Packaging::Utf16 if filled == UTF16_MARK_BYTES => self.text(name, b"", &mut rest),
+            Packaging::Utf16 => {
+                let mut text = DecodeReaderBytes::new(start.chain(rest));
+                self.file(name, &mut text, layers + 1);
+            }
+            Packaging::Plain => {
+                let start = start.strip_prefix(UTF8_MARK).unwrap_or(start);
+                self.text(name, start, &mut rest);
+            }
         }
     }
 
     fn text(&mut self, name: &str, start: &[u8], rest: &mut dyn Read) {
-        self.records(name, start, |window, tally| {
-            match table::find_header(start) {
-                Some((at, separator)) => {
-                    table::read(&mut start[at..].chain(rest), separator, tally)
-                }
-                None => stream::read(&mut start.chain(rest), window, tally),
-            }
-        });
+        let mut tally = Tally::new(self.visit);
+        if let Some(header) = table::find_header(start) {
+            let mut rows = start[header.offset..].chain(rest);
+            table::read(&mut rows, header.separator, &mut tally);
+        } else {
+            stream::read(&mut start.chain(rest), self.window, &mut tally);
+        }
+        self.outcome.add_file(name, start, tally);
     }
 
-    /// Has `read` read one file, and books how it went.
-    fn records(
-        &mut self,
-        name: &str,
-        start: &[u8],
-        read: impl FnOnce(&mut Vec<u8>, &mut Tally<'_>),
-    ) {
-        let mut tally = Tally::new(self.visit);
-        read(&mut self.decoder.window, &mut tally);
-        let Tally {
-            records,
-            recognised,
-            faults,
-            first_fault,
-            notes,
-            ..
-        } = tally;
-        self.outcome.notes.extend(notes);
-        // A stray file is no loss, but one that is named like a delivery should have held records.
-        let should_have = || {
-            (name.contains("_CloudTrail_")
-                || name.ends_with(".json.gz") && !start.starts_with(b"{"))
-                && !name.contains("/._")
+    fn archive(&mut self, kind: Archive, name: &str, reader: &mut dyn Read, layers: u8) {
+        let files_before = self.outcome.files;
+        let skipped_before = self.outcome.skipped.len();
+        let result = match kind {
+            Archive::Zip => self.zip(name, reader, layers),
+            Archive::Tar => self.tar(name, reader, layers),
         };
-        match first_fault {
-            _ if !recognised && should_have() => self.skip(
-                name,
-                "it is named like a CloudTrail log but holds no records; download it again",
-            ),
-            _ if !recognised => self
-                .outcome
-                .ignored
-                .push(Skipped::new(name, what_else(start))),
-            Some(cause) => {
-                let more = if faults > 1 {
-                    format!(" (and {})", counted(faults - 1, "more fault"))
-                } else {
-                    String::new()
-                };
-                self.outcome.files += u64::from(records > 0);
-                self.skip(
-                    name,
-                    format!("{cause}{more}; {} read", counted(records, "whole record")),
-                );
-            }
-            None => self.outcome.files += 1,
+        let held_logs =
+            self.outcome.files > files_before || self.outcome.skipped.len() > skipped_before;
+        if let Err(error) = result {
+            self.outcome.skip(name, explain_io(&error));
+        } else if !held_logs {
+            self.outcome.ignore_archive(name);
         }
     }
 
     fn tar(&mut self, name: &str, reader: &mut dyn Read, layers: u8) -> io::Result<()> {
         let mut archive = tar::Archive::new(reader);
-        // Raw entries keep a huge long-name entry from being read into memory.
         let mut long_name = None;
+        // Raw entries keep a huge long-name entry from being read into memory.
         for entry in archive.entries()?.raw(true) {
             let mut entry = entry?;
             let kind = entry.header().entry_type();
             if kind.is_gnu_longname() {
-                let mut text = [0; 4096];
-                let length = fill(&mut entry, &mut text).0;
+                let mut text = [0; MAX_TAR_NAME_BYTES];
+                let (length, _) = peek(&mut entry, &mut text);
                 long_name = Some(text[..length].to_vec());
             } else if kind.is_file() {
                 let path = long_name
                     .take()
                     .unwrap_or_else(|| entry.path_bytes().into_owned());
-                self.file(
-                    &format!(
-                        "{name}!{}",
-                        String::from_utf8_lossy(&path).trim_end_matches('\0')
-                    ),
-                    &mut entry,
-                    layers + 1,
-                );
+                let path = String::from_utf8_lossy(&path);
+                let member = format!("{name}!{}", path.trim_end_matches('\0'));
+                self.file(&member, &mut entry, layers + 1);
             }
         }
         // The checksum of a tar.gz comes after the last entry.
-        io::copy(&mut archive.into_inner().take(1 << 20), &mut io::sink()).map(drop)
+        let mut padding = archive.into_inner().take(MAX_TAR_PADDING_BYTES);
+        io::copy(&mut padding, &mut io::sink())?;
+        Ok(())
     }
 
     fn zip(&mut self, name: &str, reader: &mut dyn Read, layers: u8) -> io::Result<()> {
         // A zip's index is at its end, so it cannot be read as a stream.
-        let mut copy = tempfile::spooled_tempfile(16 << 20);
+        let mut copy = tempfile::spooled_tempfile(MAX_ZIP_BYTES_IN_MEMORY);
         io::copy(reader, &mut copy)
-            .map_err(|error| io::Error::other(format!("cannot make a temporary copy: {error}")))?;
-        let meter = self.meter;
-        let mut member = |path: String, reader: &mut dyn Read| {
-            if !path.ends_with('/') {
-                self.file(
-                    &format!("{name}!{path}"),
-                    &mut Counted {
-                        reader,
-                        meter,
-                        is_packed: false,
-                    },
-                    layers + 1,
-                );
-            }
-        };
+            .map_err(|error| io::Error::other(PackagingFault::NoTemporaryCopy(error)))?;
         let Ok(mut archive) = zip::ZipArchive::new(&mut copy) else {
+            // A zip that is cut short has lost its index, but its first files may be whole.
             copy.rewind()?;
             while let Ok(Some(mut entry)) = zip::read::read_zipfile_from_stream(&mut copy) {
-                member(
-                    String::from_utf8_lossy(entry.name_raw()).into_owned(),
-                    &mut entry,
-                );
+                let path = String::from_utf8_lossy(entry.name_raw()).into_owned();
+                self.zip_member(name, &path, &mut entry, layers);
             }
             return Err(io::ErrorKind::UnexpectedEof.into());
         };
         let mut first_error = None;
         for index in 0..archive.len() {
             match archive.by_index(index) {
-                Ok(mut entry) => member(
-                    String::from_utf8_lossy(entry.name_raw()).into_owned(),
-                    &mut entry,
-                ),
-                Err(error) => {
-                    _ = first_error.get_or_insert(io::Error::other(format!(
-                        "a file in it cannot be unpacked: {error}"
-                    )))
+                Ok(mut entry) => {
+                    let path = String::from_utf8_lossy(entry.name_raw()).into_owned();
+                    self.zip_member(name, &path, &mut entry, layers);
                 }
+                Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        first_error.map_or(Ok(()), Err)
+        match first_error {
+            Some(error) => Err(io::Error::other(PackagingFault::ZipMember(error))),
+            None => Ok(()),
+        }
     }
-}
 
-fn what_else(start: &[u8]) -> &'static str {
-    let has = |word: &str| memchr::memmem::find(start, word.as_bytes()).is_some();
-    if start.trim_ascii().is_empty() {
-        "the file is empty or blank"
-    } else if [
-        "DetailList\"",
-        "\"InstanceProfiles\"",
-        "\"iamdx_snapshot\"",
-        "\"OpenIDConnectProviderList\"",
-    ]
-    .into_iter()
-    .any(has)
-    {
-        "it holds IAM's state, not CloudTrail records; pass it with --iam"
-    } else if start.starts_with(b"PAR1") {
-        "it is Parquet; give the folder that `iamdx import` wrote, or export the events as JSON or CSV"
-    } else {
-        "it holds no CloudTrail records; for an error message, use `iamdx explain`"
+    fn zip_member(&mut self, archive: &str, path: &str, reader: &mut dyn Read, layers: u8) {
+        let is_folder = path.ends_with('/');
+        if !is_folder {
+            let mut inflated = self.meter.count_unpacked(reader);
+            self.file(&format!("{archive}!{path}"), &mut inflated, layers + 1);
+        }
     }
 }
