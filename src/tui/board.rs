@@ -1,40 +1,18 @@
-//! The list of findings: what is shown, in which order and groups.
+//! The list of findings: what a [`View`] shows, in which order and groups.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::cursor::Cursor;
+use super::view::{Group, Sort, View};
 use crate::model::{Arn, Finding, Occurrence, Report, Status, Time};
 use crate::report::words;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Sort {
-    #[default]
-    Urgency,
-    Count,
-    Latest,
-    Rule,
-    Caller,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Group {
-    #[default]
-    None,
-    Rule,
-    Caller,
-    Account,
-    Service,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct View {
-    pub query: String,
-    pub sort: Sort,
-    pub group: Group,
-    pub range: Option<(Time, Time)>,
-    pub hides_resolved: bool,
-}
+const MINUTE: i64 = 60;
+const HOUR: i64 = 60 * MINUTE;
+/// The ranges that narrowing to the latest failures goes through, in seconds.
+const LATEST_LENGTHS: [i64; 4] = [24 * HOUR, 6 * HOUR, HOUR, 15 * MINUTE];
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Row {
@@ -43,32 +21,15 @@ pub(super) enum Row {
         findings: usize,
         failures: usize,
     },
+    /// An index into the board's findings.
     Finding(usize),
 }
 
-/// The selected row of a list, and the first one on screen.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Cursor {
-    pub at: usize,
-    pub top: usize,
-}
-
-impl Cursor {
-    pub fn step(&mut self, by: isize, length: usize) {
-        self.at = self
-            .at
-            .saturating_add_signed(by)
-            .min(length.saturating_sub(1));
-    }
-
-    /// Scrolls as little as keeps the selection, and the row above it, on screen.
-    pub fn reveal(&mut self, height: usize, length: usize) {
-        self.top = self
-            .top
-            .min(self.at.saturating_sub(1))
-            .min(length.saturating_sub(height))
-            .max((self.at + 1).saturating_sub(height.max(1)));
-    }
+/// Half of a time range.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Half {
+    Earlier,
+    Later,
 }
 
 pub(crate) struct Board {
@@ -81,96 +42,57 @@ pub(crate) struct Board {
     /// From the first failure to the last.
     pub(super) whole_span: Option<(Time, Time)>,
     /// What the filter searches, for each finding.
-    words: Vec<String>,
-}
-
-pub(super) fn caller(finding: &Finding) -> &str {
-    finding.facts.caller.as_deref().map_or("", Arn::name_of)
+    search_texts: Vec<String>,
 }
 
 impl Board {
     pub fn new(mut report: Report) -> Self {
-        let findings: Vec<_> = std::mem::take(&mut report.findings)
-            .into_iter()
-            .map(Arc::new)
-            .collect();
-        let searched = |finding: &Arc<Finding>| {
-            let facts = &finding.facts;
-            let facts = [
-                &facts.error_code,
-                &facts.action,
-                &facts.principal,
-                &facts.resource,
-                &facts.address,
-                &facts.service,
-                &facts.operation,
-                &facts.account,
-                &facts.account_name,
-                &facts.region,
-            ];
-            let own = [
-                finding.severity.as_str(),
-                finding.confidence.as_str(),
-                finding.status.as_str(),
-                &finding.rule,
-                &finding.summary,
-            ];
-            own.into_iter()
-                .chain(facts.into_iter().flatten().map(String::as_str))
-                .collect::<Vec<_>>()
-                .join(" ")
-                .to_lowercase()
-        };
-        let first = findings
-            .iter()
-            .filter_map(|finding| finding.first_seen)
-            .min();
-        let whole_span = first.zip(
-            findings
-                .iter()
-                .filter_map(|finding| finding.last_seen)
-                .max(),
-        );
+        let findings = std::mem::take(&mut report.findings);
         let mut board = Self {
             report,
-            words: findings.iter().map(searched).collect(),
-            findings,
+            whole_span: whole_span(&findings),
+            search_texts: findings.iter().map(search_text).collect(),
+            findings: findings.into_iter().map(Arc::new).collect(),
             view: View::default(),
             rows: Vec::new(),
             cursor: Cursor::default(),
-            whole_span,
         };
-        board.change(|_| {});
+        board.rebuild_rows(None);
         board
     }
 
+    /// The time that the list covers.
     pub(super) fn span(&self) -> Option<(Time, Time)> {
         self.view.range.or(self.whole_span)
     }
 
+    /// The finding's failures within the view's time range.
     pub(super) fn in_range<'f>(&self, finding: &'f Finding) -> &'f [Occurrence] {
         let all = finding.occurrences.as_slice();
-        self.view.range.map_or(all, |(from, to)| {
-            &all[all.partition_point(|one| one.time < from)
-                ..all.partition_point(|one| one.time <= to)]
-        })
+        let Some((from, to)) = self.view.range else {
+            return all;
+        };
+        let start = all.partition_point(|occurrence| occurrence.time < from);
+        let end = all.partition_point(|occurrence| occurrence.time <= to);
+        &all[start..end]
     }
 
     pub(super) fn shown(&self) -> impl Iterator<Item = &Arc<Finding>> {
-        self.rows.iter().filter_map(|row| {
-            if let Row::Finding(index) = row {
-                Some(&self.findings[*index])
-            } else {
-                None
-            }
-        })
+        (0..self.rows.len()).filter_map(|row| self.finding_at(row))
     }
 
     pub(super) fn selected(&self) -> Option<&Arc<Finding>> {
-        if let Some(Row::Finding(index)) = self.rows.get(self.cursor.at) {
-            Some(&self.findings[*index])
-        } else {
-            None
+        self.finding_at(self.cursor.at)
+    }
+
+    pub(super) fn finding_at(&self, row: usize) -> Option<&Arc<Finding>> {
+        Some(&self.findings[self.index_at(row)?])
+    }
+
+    fn index_at(&self, row: usize) -> Option<usize> {
+        match self.rows.get(row)? {
+            Row::Finding(index) => Some(*index),
+            Row::Heading { .. } => None,
         }
     }
 
@@ -178,54 +100,98 @@ impl Board {
     pub(super) fn step(&mut self, by: isize) {
         self.cursor.step(by, self.rows.len());
         if self.selected().is_none() {
-            self.cursor.step(
-                if by < 0 && self.cursor.at > 0 { -1 } else { 1 },
-                self.rows.len(),
-            );
+            let goes_up = by < 0 && self.cursor.at > 0;
+            let past_heading = if goes_up { -1 } else { 1 };
+            self.cursor.step(past_heading, self.rows.len());
         }
     }
 
-    /// Changes the view and rebuilds the rows. The selection stays on its finding unless the order changed.
+    /// Changes the view and rebuilds the rows. The selection stays on its finding unless the order
+    /// changed.
     pub(super) fn change(&mut self, change: impl FnOnce(&mut View)) {
-        let (selected, order) = (self.selected().cloned(), (self.view.sort, self.view.group));
+        let View { sort, group, .. } = self.view;
         change(&mut self.view);
-        let query = self.view.query.to_lowercase();
-        let is_shown = |&index: &usize| {
-            let finding = &self.findings[index];
-            let has = |word: &str| {
-                word.strip_prefix('!').map_or_else(
-                    || self.words[index].contains(word),
-                    |word| word.is_empty() || !self.words[index].contains(word),
-                )
-            };
-            !(self.view.hides_resolved && finding.status == Status::Resolved)
-                && (self.view.range.is_none() || !self.in_range(finding).is_empty())
-                && query.split_whitespace().all(has)
+        let keeps_order = self.view.sort == sort && self.view.group == group;
+        let selected = if keeps_order {
+            self.index_at(self.cursor.at)
+        } else {
+            None
         };
-        let mut shown: Vec<_> = (0..self.findings.len()).filter(is_shown).collect();
-        match self.view.sort {
-            Sort::Urgency => {}
-            Sort::Count => shown
-                .sort_by_cached_key(|&index| Reverse(self.in_range(&self.findings[index]).len())),
-            Sort::Latest => shown.sort_by_cached_key(|&index| {
-                Reverse(
-                    self.in_range(&self.findings[index])
-                        .last()
-                        .map(|last| last.time),
-                )
-            }),
-            Sort::Rule => shown.sort_by_cached_key(|&index| &self.findings[index].rule),
-            Sort::Caller => shown.sort_by_cached_key(|&index| caller(&self.findings[index])),
+        self.rebuild_rows(selected);
+    }
+
+    /// The next narrower of: all, and the last day, six hours, hour and quarter of an hour.
+    pub(super) fn narrow_to_latest(&mut self) {
+        let (Some((from, to)), Some((_, end))) = (self.span(), self.whole_span) else {
+            return;
+        };
+        let current = to.0 - from.0;
+        let narrower = LATEST_LENGTHS.into_iter().find(|&length| length < current);
+        let range = narrower.map(|length| (Time(end.0 - length), end));
+        self.change(|view| view.range = range);
+    }
+
+    pub(super) fn narrow_to_half(&mut self, half: Half) {
+        let Some((from, to)) = self.span() else {
+            return;
+        };
+        if from >= to {
+            return;
         }
+        let middle = from.0.midpoint(to.0);
+        let range = match half {
+            Half::Earlier => (from, Time(middle)),
+            Half::Later => (Time(middle + 1), to),
+        };
+        self.change(|view| view.range = Some(range));
+    }
+
+    /// Selects the finding with the index `selected` if it is shown, and otherwise the first.
+    fn rebuild_rows(&mut self, selected: Option<usize>) {
+        let query = self.view.query.to_lowercase();
+        let mut shown: Vec<_> = (0..self.findings.len())
+            .filter(|&index| self.is_shown(index, &query))
+            .collect();
+        self.sort(&mut shown);
         self.rows = if self.view.group == Group::None {
             shown.into_iter().map(Row::Finding).collect()
         } else {
             self.grouped(shown)
         };
-        let selected = selected.filter(|_| order == (self.view.sort, self.view.group));
-        let is_selected = |row: &Row| matches!((row, &selected), (Row::Finding(index), Some(selected)) if Arc::ptr_eq(&self.findings[*index], selected));
-        self.cursor.at = self.rows.iter().position(is_selected).unwrap_or(0);
+        self.cursor.at = selected.and_then(|index| self.row_of(index)).unwrap_or(0);
+        // The first row may be a heading.
         self.step(0);
+    }
+
+    fn row_of(&self, index: usize) -> Option<usize> {
+        self.rows.iter().position(|row| *row == Row::Finding(index))
+    }
+
+    fn is_shown(&self, index: usize, query: &str) -> bool {
+        let finding = &self.findings[index];
+        if self.view.hides_resolved && finding.status == Status::Resolved {
+            return false;
+        }
+        if self.view.range.is_some() && self.in_range(finding).is_empty() {
+            return false;
+        }
+        matches_query(&self.search_texts[index], query)
+    }
+
+    fn sort(&self, shown: &mut [usize]) {
+        match self.view.sort {
+            Sort::Urgency => {}
+            Sort::Count => shown.sort_by_cached_key(|&index| Reverse(self.failures(index).len())),
+            Sort::Latest => shown.sort_by_cached_key(|&index| {
+                Reverse(self.failures(index).last().map(|last| last.time))
+            }),
+            Sort::Rule => shown.sort_by_cached_key(|&index| &self.findings[index].rule),
+            Sort::Caller => shown.sort_by_cached_key(|&index| caller(&self.findings[index])),
+        }
+    }
+
+    fn failures(&self, index: usize) -> &[Occurrence] {
+        self.in_range(&self.findings[index])
     }
 
     /// Groups come in the order of their first findings.
@@ -233,58 +199,82 @@ impl Board {
         let mut groups: Vec<(String, Vec<usize>)> = Vec::new();
         let mut places = HashMap::new();
         for index in shown {
-            let finding = &self.findings[index];
-            let name = match self.view.group {
-                Group::None | Group::Rule => Some(finding.rule.clone()),
-                Group::Caller => finding.facts.caller.clone(),
-                Group::Account => words::account(&finding.facts),
-                Group::Service => finding.facts.service.clone(),
-            };
-            let place = *places
-                .entry(name.unwrap_or("(none)".into()))
-                .or_insert_with_key(|name| {
-                    groups.push((name.clone(), Vec::new()));
-                    groups.len() - 1
-                });
+            let name = group_name(&self.findings[index], self.view.group);
+            let place = *places.entry(name).or_insert_with_key(|name| {
+                groups.push((name.clone(), Vec::new()));
+                groups.len() - 1
+            });
             groups[place].1.push(index);
         }
-        let rows = |(name, members): (String, Vec<usize>)| {
-            let failures = members
-                .iter()
-                .map(|&index| self.in_range(&self.findings[index]).len())
-                .sum();
-            std::iter::once(Row::Heading {
+
+        let mut rows = Vec::new();
+        for (name, members) in groups {
+            let counts = members.iter().map(|&index| self.failures(index).len());
+            rows.push(Row::Heading {
                 name,
                 findings: members.len(),
-                failures,
-            })
-            .chain(members.into_iter().map(Row::Finding))
-        };
-        groups.into_iter().flat_map(rows).collect()
+                failures: counts.sum(),
+            });
+            rows.extend(members.into_iter().map(Row::Finding));
+        }
+        rows
     }
+}
 
-    /// The next narrower of: all, and the last day, six hours, hour and quarter of an hour.
-    pub(super) fn narrow_to_latest(&mut self) {
-        let Some(((from, to), (_, end))) = self.span().zip(self.whole_span) else {
-            return;
-        };
-        let length = [86_400, 21_600, 3600, 900]
-            .into_iter()
-            .find(|&length| length < to.0 - from.0);
-        self.change(|view| view.range = length.map(|length| (Time(end.0 - length), end)));
-    }
+/// The caller's short name, or nothing.
+pub(super) fn caller(finding: &Finding) -> &str {
+    finding.facts.caller.as_deref().map_or("", Arn::name_of)
+}
 
-    pub(super) fn narrow_to_half(&mut self, later: bool) {
-        let Some((from, to)) = self.span().filter(|(from, to)| from < to) else {
-            return;
-        };
-        let middle = Time(from.0.midpoint(to.0));
-        self.change(|view| {
-            view.range = Some(if later {
-                (Time(middle.0 + 1), to)
-            } else {
-                (from, middle)
-            })
-        });
-    }
+fn group_name(finding: &Finding, group: Group) -> String {
+    let name = match group {
+        Group::None | Group::Rule => Some(finding.rule.clone()),
+        Group::Caller => finding.facts.caller.clone(),
+        Group::Account => words::account(&finding.facts),
+        Group::Service => finding.facts.service.clone(),
+    };
+    name.unwrap_or_else(|| "(none)".into())
+}
+
+fn whole_span(findings: &[Finding]) -> Option<(Time, Time)> {
+    let starts = findings.iter().filter_map(|finding| finding.first_seen);
+    let ends = findings.iter().filter_map(|finding| finding.last_seen);
+    starts.min().zip(ends.max())
+}
+
+fn search_text(finding: &Finding) -> String {
+    let facts = &finding.facts;
+    let searched_facts = [
+        &facts.error_code,
+        &facts.action,
+        &facts.principal,
+        &facts.resource,
+        &facts.address,
+        &facts.service,
+        &facts.operation,
+        &facts.account,
+        &facts.account_name,
+        &facts.region,
+    ];
+    let mut parts = vec![
+        finding.severity.as_str(),
+        finding.confidence.as_str(),
+        finding.status.as_str(),
+        finding.rule.as_str(),
+        finding.summary.as_str(),
+    ];
+    parts.extend(searched_facts.into_iter().flatten().map(String::as_str));
+    parts.join(" ").to_lowercase()
+}
+
+/// The text must hold each word of the query, and no word that is written as `!word`.
+fn matches_query(text: &str, query: &str) -> bool {
+    query
+        .split_whitespace()
+        .all(|word| match word.strip_prefix('!') {
+            // The word after it is still to be typed.
+            Some("") => true,
+            Some(excluded) => !text.contains(excluded),
+            None => text.contains(word),
+        })
 }

@@ -1,4 +1,6 @@
 //! Takes over the terminal, and gives it back on exit, error, signal and panic.
+//!
+//! `event_loop` holds it for as long as the interface runs.
 
 use std::io::{self, BufWriter, Stdout, Write};
 use std::sync::Arc;
@@ -14,6 +16,10 @@ use ratatui::crossterm::terminal::{
 };
 use ratatui::crossterm::{cursor, execute};
 use ratatui::layout::Size;
+
+const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
+/// What Rust itself exits with after a panic.
+const PANIC_EXIT_STATUS: i32 = 101;
 
 pub(super) struct Terminal {
     screen: ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>,
@@ -32,28 +38,36 @@ fn restore() {
     _ = disable_raw_mode();
 }
 
+fn restore_on_panic() {
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        restore();
+        report_panic(panic);
+        // A panic in a background thread would otherwise leave the interface drawing on a restored
+        // terminal.
+        std::process::exit(PANIC_EXIT_STATUS);
+    }));
+}
+
+/// A flag that is set once a signal asks the program to end.
+fn watch_signals() -> io::Result<Arc<AtomicBool>> {
+    let must_end = Arc::new(AtomicBool::new(false));
+    for &signal in signal_hook::consts::TERM_SIGNALS {
+        signal_hook::flag::register(signal, Arc::clone(&must_end))?;
+    }
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(&must_end))?;
+    Ok(must_end)
+}
+
 impl Terminal {
     pub fn enter() -> io::Result<Self> {
-        let must_end = Arc::new(AtomicBool::new(false));
-        for &signal in signal_hook::consts::TERM_SIGNALS {
-            signal_hook::flag::register(signal, Arc::clone(&must_end))?;
-        }
-        #[cfg(unix)]
-        signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(&must_end))?;
-        let report_panic = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            restore();
-            report_panic(panic);
-            // A panic in a background thread would otherwise leave the interface drawing on a restored terminal.
-            std::process::exit(101);
-        }));
-        let terminal = Self {
-            screen: ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
-                64 << 10,
-                io::stdout(),
-            )))?,
-            must_end,
-        };
+        let must_end = watch_signals()?;
+        restore_on_panic();
+        let output = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout());
+        let screen = ratatui::Terminal::new(CrosstermBackend::new(output))?;
+        // Made first, so that dropping it undoes the steps below if one of them fails.
+        let terminal = Self { screen, must_end };
         enable_raw_mode()?;
         execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture)?;
         // Old Windows consoles lack it, and a paste then arrives as keys.
@@ -75,11 +89,8 @@ impl Terminal {
 
     /// OSC 52 asks the terminal itself to set the clipboard, so it works over SSH.
     pub fn copy(&mut self, text: &str) -> io::Result<()> {
-        write!(
-            io::stdout(),
-            "\x1b]52;c;{}\x07",
-            base64::engine::general_purpose::STANDARD.encode(text)
-        )?;
+        let encoded = base64::engine::general_purpose::STANDARD.encode(text);
+        write!(io::stdout(), "\x1b]52;c;{encoded}\x07")?;
         io::stdout().flush()
     }
 }

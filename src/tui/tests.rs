@@ -1,4 +1,7 @@
-use std::sync::LazyLock;
+//! Drives the interface with keys and clicks, over the demo's report and a screen in memory.
+
+use std::io;
+use std::sync::{Arc, LazyLock};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -9,9 +12,13 @@ use ratatui::crossterm::event::{
 };
 use ratatui::style::Color;
 
-use super::app::{App, Effect, Message, Screen};
+use super::app::App;
 use super::board::Board;
-use super::{draw::draw, keys::handle};
+use super::draw::draw;
+use super::effect::{Effect, Job, Message};
+use super::input::handle;
+use super::screen::Screen;
+use super::workbench::WorkbenchError;
 use crate::diagnose::{Filter, RuleSet, World, scan};
 use crate::model::Report;
 use crate::trail::{Inputs, Progress, Source, load};
@@ -47,21 +54,30 @@ fn showing(report: Report, width: u16, height: u16) -> App {
     app
 }
 
+/// Gives the effect of the last key.
 fn press(app: &mut App, keys: &str) -> Option<Effect> {
-    let code = |key| match key {
-        '\n' => KeyCode::Enter,
-        '\t' => KeyCode::Tab,
-        '\x1b' => KeyCode::Esc,
-        letter => KeyCode::Char(letter),
-    };
-    keys.chars()
-        .fold(None, |_, key| handle(app, Event::Key(code(key).into())))
+    let mut effect = None;
+    for key in keys.chars() {
+        let code = match key {
+            '\n' => KeyCode::Enter,
+            '\t' => KeyCode::Tab,
+            '\x1b' => KeyCode::Esc,
+            letter => KeyCode::Char(letter),
+        };
+        effect = handle(app, Event::Key(code.into()));
+    }
+    effect
 }
 
 fn screen(app: &App) -> TestBackend {
     let mut terminal = Terminal::new(TestBackend::new(app.area.width, app.area.height)).unwrap();
     terminal.draw(|frame| draw(frame, app)).unwrap();
     terminal.backend().clone()
+}
+
+fn last_colon(screen: &TestBackend, row: u16) -> Option<u16> {
+    let buffer = screen.buffer();
+    (0..buffer.area.width).rfind(|&column| buffer[(column, row)].symbol() == ":")
 }
 
 fn listed(app: &App) -> Vec<&str> {
@@ -104,7 +120,7 @@ fn the_filter_narrows_as_typed_enter_keeps_it_and_esc_clears_it() {
     assert_eq!(listed(&app).len(), 2);
     press(&mut app, "\x1b");
     assert_eq!(
-        (listed(&app).len(), app.finding().unwrap().0.rule.as_str()),
+        (listed(&app).len(), app.finding().unwrap().rule.as_str()),
         (6, "instance-profile-no-role")
     );
 }
@@ -141,7 +157,7 @@ fn a_click_selects_and_a_second_opens() {
         modifiers: KeyModifiers::NONE,
     });
     handle(&mut app, click.clone());
-    assert_eq!(app.finding().unwrap().0.rule, "kms-wrong-account");
+    assert_eq!(app.finding().unwrap().rule, "kms-wrong-account");
     handle(&mut app, click);
     assert!(matches!(app.top(), Screen::Page(_)));
 }
@@ -149,11 +165,12 @@ fn a_click_selects_and_a_second_opens() {
 #[test]
 fn a_late_answer_does_not_take_the_screen() {
     let mut app = showing(DEMO.clone(), 80, 24);
-    let Some(Effect::Activity(ticket, _)) = press(&mut app, "a") else {
+    let Some(Effect::Start(Job::Activity(request, _))) = press(&mut app, "a") else {
         panic!("a asks for the caller's activity")
     };
     press(&mut app, "\x1b");
-    app.receive(Message::Answer(ticket, Err("late".into())));
+    let error: WorkbenchError = Arc::new(io::Error::other("late"));
+    app.receive(Message::Answer(request, Err(error)));
     assert_eq!(listed(&app).len(), 6);
 }
 
@@ -181,9 +198,7 @@ fn wide_letters_keep_the_columns_and_no_color_leaves_none() {
     let mut app = showing(report, 80, 24);
     app.has_colour = false;
     let screen = screen(&app);
-    let count_at =
-        |row: u16| (0..80).rfind(|&column| screen.buffer()[(column, row)].symbol() == ":");
-    assert_eq!(count_at(7), count_at(8));
+    assert_eq!(last_colon(&screen, 7), last_colon(&screen, 8));
     assert!(
         screen
             .buffer()
@@ -193,16 +208,27 @@ fn wide_letters_keep_the_columns_and_no_color_leaves_none() {
     );
 }
 
+const SOME_KEYS: &str = "[jkgGsort0cef/?1\\[\\] \n\t\x1b]{1,4}";
+
 proptest! {
-    #![proptest_config(Config { cases: 60, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 60,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
-    fn any_keys_at_any_size_draw_no_control_character(steps in prop::collection::vec(("[jkgGsort0cef/?1\\[\\] \n\t\x1b]{1,4}", 0..170_u16, 0..45_u16), 1..8)) {
+    fn any_keys_at_any_size_draw_no_control_character(
+        steps in prop::collection::vec((SOME_KEYS, 0..170_u16, 0..45_u16), 1..8)
+    ) {
         let mut app = showing(DEMO.clone(), 80, 24);
         handle(&mut app, Event::Paste("a\x1b]0;title\x07\u{9b}2J".into()));
         for (keys, width, height) in steps {
             handle(&mut app, Event::Resize(width, height));
-            prop_assert!(screen(&app).buffer().content.iter().all(|cell| !cell.symbol().contains(char::is_control)));
+            let drawn = screen(&app);
+            let cells = &drawn.buffer().content;
+            prop_assert!(cells.iter().all(|cell| !cell.symbol().contains(char::is_control)));
             press(&mut app, &keys);
         }
     }

@@ -1,4 +1,4 @@
-//! The title bar and the footer.
+//! The title bar and the footer, which frame every screen.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -6,44 +6,105 @@ use ratatui::text::{Line, Span};
 
 use crate::model::Severity;
 use crate::text::counted;
-use crate::tui::app::{App, Screen};
-use crate::tui::pages::{ACCENT, BOLD, Content, DIM, SELECTED, severity_style};
+use crate::tui::app::App;
+use crate::tui::board::Board;
+use crate::tui::pages::Content;
+use crate::tui::screen::Screen;
+use crate::tui::style::{ACCENT, BOLD, DIM, SELECTED, severity_style};
+
+/// A key, and what it does.
+type Hint = (&'static str, &'static str);
+
+/// These end the footer, whatever else fits.
+const LAST_HINTS: [Hint; 2] = [("?", "help"), ("q", "quit")];
+const LAST_HINTS_WIDTH: usize = 16;
+/// The spaces before, between and after a key and its meaning.
+const SPACES_IN_HINT: usize = 3;
 
 pub(super) fn title(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let mut parts = vec![Span::styled(" iamdx ", SELECTED.bold())];
     if let Screen::Board(board) = &app.screens[0] {
-        for severity in [Severity::Error, Severity::Warning, Severity::Note] {
-            let count = board
-                .findings
-                .iter()
-                .filter(|finding| finding.severity == severity)
-                .count();
-            parts.extend((count > 0).then(|| {
-                Span::styled(
-                    format!("  {}", counted(count, severity.as_str())),
-                    severity_style(severity).bold(),
-                )
-            }));
-        }
-        let (coverage, unexplained) = (&board.report.coverage, board.report.unexplained.len());
-        parts.extend((!coverage.skipped.is_empty()).then(|| {
-            Span::styled(
-                format!("  {} not read", coverage.skipped.len()),
-                severity_style(Severity::Warning).bold(),
-            )
-        }));
-        parts.extend((unexplained > 0).then(|| Span::raw(format!("  {unexplained} unexplained"))));
-        parts.push(Span::styled(
-            format!("  {}", counted(coverage.records, "record")),
-            DIM,
-        ));
+        parts.extend(totals(board));
     }
     frame.render_widget(Line::from(parts), area);
 }
 
+fn totals(board: &Board) -> Vec<Span<'static>> {
+    let mut parts = Vec::new();
+    for severity in [Severity::Error, Severity::Warning, Severity::Note] {
+        let count = board
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .count();
+        if count > 0 {
+            let text = format!("  {}", counted(count, severity.as_str()));
+            parts.push(Span::styled(text, severity_style(severity).bold()));
+        }
+    }
+    let coverage = &board.report.coverage;
+    if !coverage.skipped.is_empty() {
+        let text = format!("  {} not read", coverage.skipped.len());
+        parts.push(Span::styled(text, severity_style(Severity::Warning).bold()));
+    }
+    let unexplained = board.report.unexplained.len();
+    if unexplained > 0 {
+        parts.push(Span::raw(format!("  {unexplained} unexplained")));
+    }
+    let records = format!("  {}", counted(coverage.records, "record"));
+    parts.push(Span::styled(records, DIM));
+    parts
+}
+
+pub(super) fn footer(frame: &mut Frame<'_>, area: Rect, app: &App) {
+    if !app.status.is_empty() {
+        frame.render_widget(Line::styled(format!(" {}", app.status), BOLD), area);
+        return;
+    }
+    let screen = app.top();
+    match screen {
+        Screen::Board(board) if app.is_typing_filter => filter(frame, area, &board.view.query),
+        // There `?` and `q` are letters like any other.
+        Screen::Paste(_) => frame.render_widget(hint_line(hints(screen)), area),
+        _ => frame.render_widget(hint_line(&fitting_hints(screen, area.width)), area),
+    }
+}
+
+fn filter(frame: &mut Frame<'_>, area: Rect, query: &str) {
+    let typed = Span::raw(format!(" /{query}"));
+    let column = (typed.width() as u16).min(area.width - 1);
+    frame.set_cursor_position((area.x + column, area.y));
+    let advice = Span::styled("    Enter keeps it, Esc clears it", DIM);
+    frame.render_widget(Line::from(vec![typed, advice]), area);
+}
+
+fn hint_line(hints: &[Hint]) -> Line<'static> {
+    let mut parts = Vec::new();
+    for (key, meaning) in hints {
+        parts.push(Span::styled(format!(" {key} "), ACCENT.bold()));
+        parts.push(Span::raw(format!("{meaning} ")));
+    }
+    Line::from(parts)
+}
+
+fn fitting_hints(screen: &Screen, width: u16) -> Vec<Hint> {
+    let mut room = usize::from(width).saturating_sub(LAST_HINTS_WIDTH);
+    let mut fitting = Vec::new();
+    for &(key, meaning) in hints(screen) {
+        let needed = key.chars().count() + meaning.len() + SPACES_IN_HINT;
+        if needed > room {
+            break;
+        }
+        room -= needed;
+        fitting.push((key, meaning));
+    }
+    fitting.extend(LAST_HINTS);
+    fitting
+}
+
 /// The most useful first, since those that do not fit are left out.
-fn keys(app: &App) -> &'static [(&'static str, &'static str)] {
-    match app.top() {
+fn hints(screen: &Screen) -> &'static [Hint] {
+    match screen {
         Screen::Board(_) => &[
             ("Enter", "open"),
             ("y", "copy fix"),
@@ -78,45 +139,7 @@ fn keys(app: &App) -> &'static [(&'static str, &'static str)] {
         ],
         Screen::Activity(..) => &[("Enter", "record"), ("Esc", "back")],
         Screen::Paste(_) => &[("Enter", "explain"), ("Ctrl-U", "clear"), ("Esc", "back")],
-        Screen::Waiting(..) => &[("Esc", "back")],
-        Screen::Loading(..) => &[],
+        Screen::Waiting { .. } => &[("Esc", "back")],
+        Screen::Loading(_) => &[],
     }
-}
-
-pub(super) fn footer(frame: &mut Frame<'_>, area: Rect, app: &App) {
-    let hint = |&(key, meaning): &(&'static str, &'static str)| {
-        [
-            Span::styled(format!(" {key} "), ACCENT.bold()),
-            Span::raw(format!("{meaning} ")),
-        ]
-    };
-    let line = match app.top() {
-        _ if !app.status.is_empty() => Line::styled(format!(" {}", app.status), BOLD),
-        Screen::Board(board) if app.is_typing_filter => {
-            let typed = Span::raw(format!(" /{}", board.view.query));
-            frame
-                .set_cursor_position((area.x + (typed.width() as u16).min(area.width - 1), area.y));
-            Line::from(vec![
-                typed,
-                Span::styled("    Enter keeps it, Esc clears it", DIM),
-            ])
-        }
-        Screen::Paste(_) => keys(app).iter().flat_map(hint).collect(),
-        _ => {
-            let always = [("?", "help"), ("q", "quit")];
-            let mut room = usize::from(area.width).saturating_sub(16);
-            let fits = |(key, meaning): &&(&str, &str)| {
-                room.checked_sub(key.chars().count() + meaning.len() + 3)
-                    .map(|left| room = left)
-                    .is_some()
-            };
-            keys(app)
-                .iter()
-                .take_while(fits)
-                .chain(&always)
-                .flat_map(hint)
-                .collect()
-        }
-    };
-    frame.render_widget(line, area);
 }

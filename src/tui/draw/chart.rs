@@ -1,75 +1,93 @@
-//! Failures over time.
+//! Failures over time: the chart above the list of findings, and the sparkline in each row.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use ratatui::widgets::Sparkline;
+use ratatui::widgets::{Block, Sparkline};
 
 use super::widgets::panel;
 use crate::model::{Finding, Time};
 use crate::report::words;
+use crate::text::counted;
 use crate::tui::board::Board;
-use crate::tui::pages::{ACCENT, DIM};
+use crate::tui::style::{ACCENT, DIM};
+
+/// The cells that a panel's two edges take, across or down.
+const BORDERS: u16 = 2;
+/// The chart draws in eighths of a cell.
+const LEVELS_PER_CELL: u64 = 8;
 
 /// Short of a full cell, so that the rows of a list stay apart.
 const BLOCKS: [char; 6] = ['▁', '▂', '▃', '▄', '▅', '▆'];
+/// A sparkline is scaled to at least this many failures, so that a single one stays low.
+const MIN_SPARKLINE_PEAK: u64 = 3;
 
 pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, board: &Board) {
-    let Some((from, to)) = board.span().filter(|_| area.height > 0) else {
+    if area.height == 0 {
+        return;
+    }
+    let Some(span) = board.span() else {
         return;
     };
-    let mut bars = vec![0_u64; usize::from(area.width - 2)];
-    let (length, columns) = (to.0 - from.0 + 1, bars.len() as i64);
-    for occurrence in board.shown().flat_map(|finding| board.in_range(finding)) {
-        bars[((occurrence.time.0 - from.0) * columns / length) as usize] += 1;
-    }
-    let (total, peak) = (
-        bars.iter().sum::<u64>(),
-        bars.iter().copied().max().unwrap_or(0),
-    );
-    let block = panel(&format!(
-        "{} over time",
-        crate::text::counted(total, "failure")
-    ))
-    .title(
-        Line::styled(
-            format!(
-                " peak {peak} in {} ",
-                Time((length + columns - 1) / columns).after(Time(0))
-            ),
-            DIM,
-        )
-        .right_aligned(),
-    )
-    .title_bottom(Line::styled(format!(" {} ", words::clock(from)), DIM))
-    .title_bottom(Line::styled(format!(" {} UTC ", words::clock(to)), DIM).right_aligned());
+    let mut bars = count_failures(board, span, area.width - BORDERS);
+    let block = captioned_panel(&bars, span);
+
     // One failure beside a thousand must still show.
-    let least = peak.div_ceil(u64::from(area.height - 2).max(1) * 8);
-    let visible = bars
-        .iter()
-        .map(|&count| if count == 0 { 0 } else { count.max(least) });
-    frame.render_widget(
-        Sparkline::default()
-            .block(block)
-            .style(ACCENT)
-            .data(visible.collect::<Vec<_>>()),
-        area,
-    );
+    let levels = u64::from(area.height - BORDERS).max(1) * LEVELS_PER_CELL;
+    let least_visible = peak(&bars).div_ceil(levels);
+    for count in &mut bars {
+        if *count > 0 {
+            *count = least_visible.max(*count);
+        }
+    }
+    let chart = Sparkline::default().block(block).style(ACCENT).data(bars);
+    frame.render_widget(chart, area);
+}
+
+/// The shown failures in each of `columns` equal parts of the span.
+fn count_failures(board: &Board, (from, to): (Time, Time), columns: u16) -> Vec<u64> {
+    let mut bars = vec![0; usize::from(columns)];
+    let seconds = to.0 - from.0 + 1;
+    for occurrence in board.shown().flat_map(|finding| board.in_range(finding)) {
+        let column = (occurrence.time.0 - from.0) * i64::from(columns) / seconds;
+        bars[column as usize] += 1;
+    }
+    bars
+}
+
+fn captioned_panel(bars: &[u64], (from, to): (Time, Time)) -> Block<'static> {
+    let seconds = to.0 - from.0 + 1;
+    let columns = bars.len() as i64;
+    let seconds_per_bar = (seconds + columns - 1) / columns;
+    let bar_length = Time(seconds_per_bar).after(Time(0));
+    let scale = format!(" peak {} in {bar_length} ", peak(bars));
+    let total: u64 = bars.iter().sum();
+    panel(&format!("{} over time", counted(total, "failure")))
+        .title(Line::styled(scale, DIM).right_aligned())
+        .title_bottom(Line::styled(format!(" {} ", words::clock(from)), DIM))
+        .title_bottom(Line::styled(format!(" {} UTC ", words::clock(to)), DIM).right_aligned())
 }
 
 pub(super) fn sparkline(finding: &Finding, span: Option<(Time, Time)>, width: usize) -> String {
-    let bars = span
-        .filter(|_| width > 0)
-        .map(|span| words::histogram(&finding.occurrences, span, width))
-        .unwrap_or_default();
-    let peak = bars.iter().copied().max().unwrap_or(0);
-    bars.iter()
-        .map(|&count| {
-            if count == 0 {
-                ' '
-            } else {
-                BLOCKS[((count * BLOCKS.len() as u64).div_ceil(peak.max(3)) - 1) as usize]
-            }
-        })
-        .collect()
+    if width == 0 {
+        return String::new();
+    }
+    let Some(span) = span else {
+        return String::new();
+    };
+    let bars = words::histogram(&finding.occurrences, span, width);
+    let full = peak(&bars).max(MIN_SPARKLINE_PEAK);
+    bars.iter().map(|&count| block(count, full)).collect()
+}
+
+fn block(count: u64, full: u64) -> char {
+    if count == 0 {
+        return ' ';
+    }
+    let level = (count * BLOCKS.len() as u64).div_ceil(full);
+    BLOCKS[level as usize - 1]
+}
+
+fn peak(bars: &[u64]) -> u64 {
+    bars.iter().copied().max().unwrap_or(0)
 }

@@ -1,4 +1,4 @@
-//! Pieces that several panels use.
+//! Pieces that several panels use: the box, the scrollbar, and the cells and rows of a list.
 
 use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
@@ -7,7 +7,49 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Scrollbar, ScrollbarOrientation, ScrollbarState};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::tui::pages::{BOLD, DIM, SELECTED};
+use crate::tui::style::{BOLD, DIM, PLAIN, SELECTED};
+
+#[derive(Clone, Copy)]
+pub(super) struct Column {
+    pub name: &'static str,
+    /// A column of width 0 is left out.
+    pub width: usize,
+}
+
+impl Column {
+    pub fn new(name: &'static str, width: usize) -> Self {
+        Self { name, width }
+    }
+
+    /// Exactly the column's width and a space after it; nothing for a width of 0.
+    pub fn cell(self, text: &str, style: Style) -> Span<'static> {
+        if self.width == 0 {
+            return Span::default();
+        }
+        let fitted = fit(text, self.width);
+        let padding = (self.width + 1).saturating_sub(fitted.width());
+        Span::styled(fitted + &" ".repeat(padding), style)
+    }
+}
+
+/// Cuts text that is wider than `width`, and ends it in an ellipsis.
+fn fit(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    let mut room = width - 1;
+    let mut fitted = String::new();
+    for letter in text.chars() {
+        let needed = letter.width().unwrap_or(0);
+        if needed > room {
+            break;
+        }
+        room -= needed;
+        fitted.push(letter);
+    }
+    fitted.push('…');
+    fitted
+}
 
 pub(super) fn panel(title: &str) -> Block<'static> {
     Block::bordered()
@@ -16,6 +58,7 @@ pub(super) fn panel(title: &str) -> Block<'static> {
         .title(Span::styled(format!(" {title} "), BOLD.not_dim()))
 }
 
+/// On the panel's right edge, and only if some of the `length` lines are out of view.
 pub(super) fn scrollbar(
     frame: &mut Frame<'_>,
     panel: Rect,
@@ -23,43 +66,21 @@ pub(super) fn scrollbar(
     height: u16,
     length: usize,
 ) {
-    if let Some(hidden @ 1..) = length.checked_sub(height.into()) {
-        let bar = Scrollbar::new(ScrollbarOrientation::VerticalRight)
-            .begin_symbol(None)
-            .end_symbol(None)
-            .track_symbol(None)
-            .thumb_symbol("┃");
-        let mut state = ScrollbarState::new(hidden + 1)
-            .position(top)
-            .viewport_content_length(height.into());
-        frame.render_stateful_widget(
-            bar.thumb_style(Style::new().not_dim()),
-            panel.inner(Margin::new(0, 1)),
-            &mut state,
-        );
+    let height = usize::from(height);
+    if length <= height {
+        return;
     }
-}
-
-/// Exactly `width` columns and a space after them; nothing for a width of 0.
-pub(super) fn cell(text: &str, width: usize, style: Style) -> Span<'static> {
-    if width == 0 {
-        return Span::default();
-    }
-    let mut fitted = text.to_owned();
-    if text.width() > width {
-        let mut room = width - 1;
-        fitted = text
-            .chars()
-            .take_while(|letter| {
-                room.checked_sub(letter.width().unwrap_or(0))
-                    .map(|left| room = left)
-                    .is_some()
-            })
-            .chain(['…'])
-            .collect();
-    }
-    let padding = (width + 1).saturating_sub(fitted.width());
-    Span::styled(fitted + &" ".repeat(padding), style)
+    let bar = Scrollbar::new(ScrollbarOrientation::VerticalRight)
+        .begin_symbol(None)
+        .end_symbol(None)
+        .track_symbol(None)
+        .thumb_symbol("┃")
+        .thumb_style(Style::new().not_dim());
+    let positions = length - height + 1;
+    let mut state = ScrollbarState::new(positions)
+        .position(top)
+        .viewport_content_length(height);
+    frame.render_stateful_widget(bar, panel.inner(Margin::new(0, 1)), &mut state);
 }
 
 /// The selected row is one reversed bar, without the colours of its cells.
@@ -71,28 +92,25 @@ pub(super) fn put_row(
     is_selected: bool,
 ) {
     if is_selected {
-        cells.iter_mut().for_each(|cell| cell.style = Style::new());
+        for cell in &mut cells {
+            cell.style = PLAIN;
+        }
     }
+    let style = if is_selected { SELECTED } else { PLAIN };
     let area = Rect {
         y: rows.y + offset as u16,
         height: 1,
         ..rows
     };
-    frame.render_widget(
-        Line::from(cells).style(if is_selected { SELECTED } else { Style::new() }),
-        area,
-    );
+    frame.render_widget(Line::from(cells).style(style), area);
 }
 
-pub(super) fn put_header(frame: &mut Frame<'_>, rows: Rect, names: Vec<Span<'static>>) {
-    put_row(
-        frame,
-        Rect {
-            y: rows.y.saturating_sub(1),
-            ..rows
-        },
-        0,
-        names,
-        false,
-    );
+/// The columns' names, on the line above `rows`.
+pub(super) fn put_header(frame: &mut Frame<'_>, rows: Rect, columns: &[Column]) {
+    let above = Rect {
+        y: rows.y.saturating_sub(1),
+        ..rows
+    };
+    let names = columns.iter().map(|column| column.cell(column.name, DIM));
+    put_row(frame, above, 0, names.collect(), false);
 }

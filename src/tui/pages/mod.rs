@@ -1,0 +1,60 @@
+//! The text of the screens that scroll, a file for each kind of page.
+//!
+//! A page is composed anew for each width: by `draw` to show it, and by `app` to learn its length.
+
+mod coverage;
+mod finding;
+mod help;
+mod text;
+
+use std::sync::Arc;
+
+pub(super) use coverage::put_coverage;
+pub(super) use finding::put_finding;
+pub(super) use text::Text;
+
+use super::style::PLAIN;
+use crate::model::{Finding, Report};
+
+pub(super) enum Content {
+    Finding {
+        finding: Arc<Finding>,
+        /// The index of the chosen fix.
+        fix: usize,
+    },
+    Coverage(Box<Report>),
+    /// A logged record, as indented JSON.
+    Record(String),
+    /// Why something could not be read.
+    Failure(String),
+    Help,
+}
+
+impl Content {
+    pub fn title(&self) -> &str {
+        match self {
+            Self::Finding { finding, .. } => &finding.rule,
+            Self::Coverage(report) if report.is_about_paste => "no known cause",
+            Self::Coverage(_) => "coverage",
+            Self::Record(_) => "record",
+            Self::Failure(_) => "not read",
+            Self::Help => "keys",
+        }
+    }
+
+    pub fn compose(&self, width: u16) -> Text {
+        let mut text = Text::new(width);
+        match self {
+            Self::Finding { finding, fix } => put_finding(&mut text, finding, *fix),
+            Self::Coverage(report) => put_coverage(&mut text, report),
+            Self::Record(json) => text.put_code(0, json, PLAIN),
+            Self::Failure(cause) => {
+                for line in cause.lines() {
+                    text.put(line, PLAIN);
+                }
+            }
+            Self::Help => help::put_help(&mut text),
+        }
+        text
+    }
+}
