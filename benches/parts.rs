@@ -1,15 +1,14 @@
 //! The parts, one by one: decoding, rule matching, `explain`, the evaluator and the TUI's keys.
 
-#[path = "support/generate.rs"]
-mod generate;
+mod support;
 
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use generate::Shape;
 use iamdx::internals::{Logs, Rules, Screen};
 use iamdx::{Decision, Diagnoser, Simulation};
-use serde_json::json;
+use serde_json::{Value, json};
+use support::Shape;
 
 fn logs(criterion: &mut Criterion) {
     let shape = Shape {
@@ -19,7 +18,8 @@ fn logs(criterion: &mut Criterion) {
         denied_resources: 2,
     };
     let json: String = shape.files().map(|index| shape.file(index).1).collect();
-    let (logs, rules) = (Logs::decode(json.as_bytes()), Rules::built_in());
+    let logs = Logs::decode(json.as_bytes());
+    let rules = Rules::built_in();
     criterion.bench_function("match rules and word findings, 20,000 records", |bencher| {
         bencher.iter(|| rules.scan(&logs))
     });
@@ -32,26 +32,38 @@ fn logs(criterion: &mut Criterion) {
 }
 
 fn explain(criterion: &mut Criterion) {
-    let (diagnoser, error) = (
-        Diagnoser::default(),
-        "An error occurred (AccessDenied) when calling the PutObject operation: Access Denied",
-    );
+    let diagnoser = Diagnoser::default();
+    let error =
+        "An error occurred (AccessDenied) when calling the PutObject operation: Access Denied";
     criterion.bench_function("explain, rules loaded", |bencher| {
         bencher.iter(|| diagnoser.explain(black_box(error)))
     });
 }
 
-/// Five identity policies, a boundary, a bucket policy and three levels of SCPs, of six statements each.
+fn statement(service: &str) -> Value {
+    let actions = ["Get*", "List*", "Describe*", "PutObject", "TagResource"]
+        .map(|verb| format!("{service}:{verb}"));
+    json!({
+        "Effect": "Allow",
+        "Action": actions,
+        "Resource": [format!("arn:aws:{service}:::data-*/*")],
+        "Condition": {"StringLike": {"aws:RequestedRegion": "eu-*"}},
+    })
+}
+
+/// Five identity policies, a boundary, a bucket policy and three levels of SCPs, of six statements
+/// each.
 fn evaluator(criterion: &mut Criterion) {
-    let statement = |service: &str| {
-        let actions = ["Get*", "List*", "Describe*", "PutObject", "TagResource"]
-            .map(|verb| format!("{service}:{verb}"));
-        json!({"Effect": "Allow", "Action": actions, "Resource": [format!("arn:aws:{service}:::data-*/*")], "Condition": {"StringLike": {"aws:RequestedRegion": "eu-*"}}})
-    };
-    let policy = json!({"Version": "2012-10-17", "Statement": (["ec2", "sqs", "sns", "logs", "ssm", "s3"].map(statement))});
+    let statements = ["ec2", "sqs", "sns", "logs", "ssm", "s3"].map(statement);
+    let policy = json!({"Version": "2012-10-17", "Statement": statements});
     let request = json!({
-        "principal": "arn:aws:sts::111122223333:assumed-role/app/1", "action": "s3:GetObject", "resource": "arn:aws:s3:::data-1/a/b.csv",
-        "context": {"aws:RequestedRegion": "eu-west-1"}, "identity_policies": vec![&policy; 5], "boundary": policy, "resource_policy": policy,
+        "principal": "arn:aws:sts::111122223333:assumed-role/app/1",
+        "action": "s3:GetObject",
+        "resource": "arn:aws:s3:::data-1/a/b.csv",
+        "context": {"aws:RequestedRegion": "eu-west-1"},
+        "identity_policies": vec![&policy; 5],
+        "boundary": policy,
+        "resource_policy": policy,
         "scps": vec![[&policy]; 3],
     });
     let simulation = Simulation::from_json(&request.to_string()).expect("the request is valid");
@@ -64,22 +76,30 @@ fn evaluator(criterion: &mut Criterion) {
         });
 }
 
+/// One line of a trail in which 500 roles are each refused ten tables.
+fn denial_line(index: i64) -> String {
+    let role = index % 500;
+    let table = index / 500 % 10;
+    let caller = format!("arn:aws:sts::111122223333:assumed-role/service-{role}/1");
+    let message = format!(
+        "User: {caller} is not authorized to perform: dynamodb:GetItem on resource: \
+         arn:aws:dynamodb:eu-west-1:111122223333:table/t-{table}"
+    );
+    let record = json!({
+        "userIdentity": {"arn": caller},
+        "eventTime": iamdx::Time(1_773_014_400 + index),
+        "eventSource": "dynamodb.amazonaws.com",
+        "eventName": "GetItem",
+        "errorCode": "AccessDenied",
+        "errorMessage": message,
+        "eventID": index.to_string(),
+    });
+    format!("{record}\n")
+}
+
 fn keys(criterion: &mut Criterion) {
-    let record = |index: i64| {
-        let (role, table) = (index % 500, index / 500 % 10);
-        let caller = format!("arn:aws:sts::111122223333:assumed-role/service-{role}/1");
-        let message = format!(
-            "User: {caller} is not authorized to perform: dynamodb:GetItem on resource: arn:aws:dynamodb:eu-west-1:111122223333:table/t-{table}"
-        );
-        let record = json!({
-            "userIdentity": {"arn": caller}, "eventTime": iamdx::Time(1_773_014_400 + index), "eventSource": "dynamodb.amazonaws.com",
-            "eventName": "GetItem", "errorCode": "AccessDenied", "errorMessage": message, "eventID": index.to_string(),
-        });
-        format!("{record}\n")
-    };
-    let report = Rules::built_in().scan(&Logs::decode(
-        (0..100_000).map(record).collect::<String>().as_bytes(),
-    ));
+    let trail: String = (0..100_000).map(denial_line).collect();
+    let report = Rules::built_in().scan(&Logs::decode(trail.as_bytes()));
     assert_eq!(
         (report.findings.len(), report.coverage.failures),
         (5000, 100_000)
@@ -93,7 +113,8 @@ fn keys(criterion: &mut Criterion) {
         ("narrow", "t"),
         ("open", "\n\n\x1b\x1b"),
     ] {
-        let (mut screen, mut keys) = (Screen::new(report.clone(), 200, 50), keys.chars().cycle());
+        let mut screen = Screen::new(report.clone(), 200, 50);
+        let mut keys = keys.chars().cycle();
         group.bench_function(name, |bencher| {
             bencher.iter(|| keys.next().map(|key| screen.press(key)))
         });

@@ -1,21 +1,24 @@
 //! Times whole processes side by side: `scan`, inflating alone, ClickHouse, a store, and `explain`.
 //! Arguments pick shapes by name. docs/performance.md has the method and the figures.
 
-#[path = "../support/generate.rs"]
-mod generate;
+mod measure;
+mod paste;
+#[path = "../support/mod.rs"]
+mod support;
 
-use std::error::Error;
+use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Instant;
 
-use generate::Shape;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use measure::{IAMDX, Measured, Result, measure, run};
 use rayon::prelude::*;
+use serde_json::Value;
+use support::Shape;
 
-type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+const CLICKHOUSE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/trail/clickhouse.py");
 
-const IAMDX: &str = env!("CARGO_BIN_EXE_iamdx");
 const fn shape(records: u64, per_file: u64, has_storm: bool) -> Shape {
     Shape {
         records,
@@ -24,6 +27,7 @@ const fn shape(records: u64, per_file: u64, has_storm: bool) -> Shape {
         denied_resources: 2,
     }
 }
+
 const SHAPES: [(&str, Shape); 7] = [
     ("usual", shape(500_000, 250, false)),
     ("tiny-files", shape(100_000, 5, false)),
@@ -39,84 +43,24 @@ const SHAPES: [(&str, Shape); 7] = [
     ("usual-x10", shape(5_000_000, 250, false)),
     ("storm-x10", shape(5_000_000, 250, true)),
 ];
-const PASTE: &str = "╷\n│ Error: creating Lambda Function (f): operation error Lambda: CreateFunction, https response error StatusCode: 403, \
-    api error AccessDeniedException: User: arn:aws:sts::111122223333:assumed-role/ci/1 is not authorized to perform: iam:PassRole on \
-    resource: arn:aws:iam::111122223333:role/f because no identity-based policy allows the iam:PassRole action\n│\n│   with aws_lambda_function.f,\n╵\n";
 
-struct Measured {
-    seconds: f64,
-    mebibytes: u64,
-    output: String,
-}
-
-fn run(command: &[&str]) -> Result<Measured> {
-    let start = Instant::now();
-    let done = Command::new("time")
-        .args(["-f", "%M"])
-        .args(command)
-        .output()?;
-    let (seconds, stderr) = (
-        start.elapsed().as_secs_f64(),
-        String::from_utf8(done.stderr)?,
-    );
-    if !done.status.success() {
-        return Err(format!("{command:?} failed: {stderr}").into());
-    }
-    let mebibytes = stderr.lines().last().unwrap_or_default().parse::<u64>()? / 1024;
-    Ok(Measured {
-        seconds,
-        mebibytes,
-        output: String::from_utf8(done.stdout)?,
-    })
-}
-
-/// Each command's median time, and its highest peak of memory (from GNU time). The commands take turns, so that a slow
-/// spell of the machine falls on all alike. An untimed run starts each turn: it warms the cache, and the memory that a
-/// virtual machine gives back while another command runs.
-fn measure<const N: usize>(rounds: usize, commands: [&[&str]; N]) -> Result<[Measured; N]> {
-    let mut all = [const { Vec::new() }; N];
-    for _ in 0..rounds {
-        for (command, runs) in commands.iter().zip(&mut all) {
-            run(command)?;
-            runs.push(run(command)?);
-        }
-    }
-    Ok(all.map(|mut runs| {
-        let mebibytes = runs
-            .iter()
-            .map(|run| run.mebibytes)
-            .max()
-            .unwrap_or_default();
-        runs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
-        Measured {
-            mebibytes,
-            ..runs.swap_remove(rounds / 2)
-        }
-    }))
-}
-
+/// Writes under another name first, so that a run cut short leaves no half of a trail to measure.
 fn write_trail(folder: &Path, shape: Shape) -> Result<()> {
     let draft = folder.with_extension("draft");
     shape
         .files()
         .into_par_iter()
-        .try_for_each(|index| -> Result<()> {
-            let (name, json) = shape.file(index);
-            std::fs::create_dir_all(
-                draft
-                    .join(&name)
-                    .parent()
-                    .ok_or("a delivery has a folder")?,
-            )?;
-            let mut file = flate2::write::GzEncoder::new(
-                std::fs::File::create(draft.join(name))?,
-                flate2::Compression::default(),
-            );
-            Ok(file
-                .write_all(json.as_bytes())
-                .and_then(|()| file.try_finish())?)
-        })?;
+        .try_for_each(|index| write_delivery(&draft, shape, index))?;
     Ok(std::fs::rename(draft, folder)?)
+}
+
+fn write_delivery(folder: &Path, shape: Shape, index: u64) -> Result<()> {
+    let (name, json) = shape.file(index);
+    let path = folder.join(name);
+    std::fs::create_dir_all(path.parent().ok_or("a delivery has a folder")?)?;
+    let mut file = GzEncoder::new(File::create(path)?, Compression::default());
+    file.write_all(json.as_bytes())?;
+    Ok(file.try_finish()?)
 }
 
 /// The floor. Prints the bytes read and the bytes inflated.
@@ -130,7 +74,8 @@ fn inflate_only(folder: &str) -> Result<()> {
         || vec![0; 256 << 10],
         |buffer, file| -> Result<(usize, usize)> {
             let packed = std::fs::read(file.path())?;
-            let (mut text, mut total) = (flate2::bufread::GzDecoder::new(&packed[..]), 0);
+            let mut text = flate2::bufread::GzDecoder::new(&packed[..]);
+            let mut total = 0;
             while let count @ 1.. = text.read(buffer)? {
                 total += count;
             }
@@ -145,57 +90,38 @@ fn inflate_only(folder: &str) -> Result<()> {
     Ok(())
 }
 
+fn scan(source: &str) -> [&str; 7] {
+    [
+        IAMDX,
+        "scan",
+        source,
+        "--format",
+        "json",
+        "--fail-on",
+        "never",
+    ]
+}
+
 fn compare(name: &str, shape: Shape, root: &Path) -> Result<()> {
-    let (folder, store) = (root.join(name), root.join(format!("{name}-store")));
+    let folder = root.join(name);
+    let store = root.join(format!("{name}-store"));
     if !folder.exists() {
         write_trail(&folder, shape)?;
     }
-    let (folder, store, rounds) = (
-        folder.to_string_lossy(),
-        store.to_string_lossy(),
-        if shape.records > 500_000 { 3 } else { 7 },
-    );
-    let scan = |source| {
-        [
-            IAMDX,
-            "scan",
-            source,
-            "--format",
-            "json",
-            "--fail-on",
-            "never",
-        ]
-    };
-    let (python, this) = (
-        std::env::var("PYTHON").unwrap_or("python3".into()),
-        std::env::current_exe()?,
-    );
-    let this = this.to_string_lossy();
-    let inflate = [&*this, "--inflate", &folder];
-    let clickhouse = [
-        &python,
-        concat!(env!("CARGO_MANIFEST_DIR"), "/benches/trail/clickhouse.py"),
-        &*folder,
-    ];
-    run(&[IAMDX, "import", &folder, "--store", &store])?;
-    let [ours, floor, peer, stored] = measure(
-        rounds,
-        [&scan(&folder), &inflate, &clickhouse, &scan(&store)],
-    )?;
+    let folder: &str = &folder.to_string_lossy();
+    let store: &str = &store.to_string_lossy();
+    let rounds = if shape.records > 500_000 { 3 } else { 7 };
+    let python = std::env::var("PYTHON").unwrap_or("python3".into());
+    let this = std::env::current_exe()?;
+    let this: &str = &this.to_string_lossy();
+    let inflate = [this, "--inflate", folder];
+    let clickhouse = [python.as_str(), CLICKHOUSE, folder];
+    run(&[IAMDX, "import", folder, "--store", store])?;
+    let [ours, floor, peer, stored] =
+        measure(rounds, [&scan(folder), &inflate, &clickhouse, &scan(store)])?;
 
-    let (report, from_store): (serde_json::Value, serde_json::Value) = (
-        serde_json::from_str(&ours.output)?,
-        serde_json::from_str(&stored.output)?,
-    );
-    if report["coverage"]["failures"] != peer.output.trim().parse::<u64>()?
-        || report["findings"] != from_store["findings"]
-    {
-        return Err(format!(
-            "{name}: iamdx counts {} failures and ClickHouse {}, or the store's findings differ",
-            report["coverage"]["failures"], peer.output
-        )
-        .into());
-    }
+    let report: Value = serde_json::from_str(&ours.output)?;
+    check_agreement(name, &report, &peer, &stored)?;
     println!(
         "| {name} | {} | {} | {:.2} | {} | {:.2} | {:.2} | {:.1}× | {:.2} | {:.1}× |",
         floor.output.trim(),
@@ -211,43 +137,23 @@ fn compare(name: &str, shape: Shape, root: &Path) -> Result<()> {
     Ok(())
 }
 
-fn explain(root: &Path) -> Result<()> {
-    let line = |index: usize| match index % 50 {
-        0 => format!(
-            "2026-03-09T09:00:00.{index:07}Z [DEBUG] provider.terraform-provider-aws: HTTP Response Received: http.status_code=200 error=<nil> tf_req_id={index}\n"
-        ),
-        _ => format!(
-            "2026-03-09T09:00:00.{index:07}Z \x1b[1mmodule.app.aws_s3_object.file[\"{index}\"]: Refreshing state... [id=assets/{index}.js]\x1b[0m\n"
-        ),
-    };
-    let mut size = 0;
-    let log: String = (0..)
-        .map(line)
-        .take_while(|line| {
-            size += line.len();
-            size < 50_000_000
-        })
-        .collect();
-    for (name, text, runs) in [
-        ("a typical paste", PASTE.to_owned(), 31),
-        ("a 50 MB log", log + PASTE, 5),
-    ] {
-        let path = root.join("paste.txt");
-        std::fs::write(&path, text)?;
-        let [run] = measure(
-            runs,
-            [&[IAMDX, "explain", "--file", &path.to_string_lossy()]],
-        )?;
-        if !run.output.contains("missing-passrole") {
-            return Err(format!("explain missed the error in {name}").into());
-        }
-        println!(
-            "explain, {name}: {:.0} ms, {} MiB",
-            run.seconds * 1000.0,
-            run.mebibytes
-        );
+/// Times compare only if the answers are the same.
+fn check_agreement(name: &str, report: &Value, peer: &Measured, stored: &Measured) -> Result<()> {
+    let from_store: Value = serde_json::from_str(&stored.output)?;
+    if report["coverage"]["failures"] != peer.output.trim().parse::<u64>()?
+        || report["findings"] != from_store["findings"]
+    {
+        return Err(format!(
+            "{name}: iamdx counts {} failures and ClickHouse {}, or the store's findings differ",
+            report["coverage"]["failures"], peer.output
+        )
+        .into());
     }
     Ok(())
+}
+
+fn is_wanted(name: &str, args: &[String]) -> bool {
+    args.is_empty() || args.iter().any(|arg| arg == name)
 }
 
 fn main() -> Result<()> {
@@ -261,18 +167,18 @@ fn main() -> Result<()> {
         return inflate_only(folder);
     }
     let root = PathBuf::from(env!("CARGO_TARGET_TMPDIR"));
-    let is_wanted = |name: &str| args.is_empty() || args.iter().any(|arg| arg == name);
     println!(
-        "| Shape | MB gzipped of JSON | Findings | `scan`, s | Peak MiB | Floor, s | ClickHouse, s | Faster by | Store, s | Store faster by |"
+        "| Shape | MB gzipped of JSON | Findings | `scan`, s | Peak MiB | Floor, s \
+         | ClickHouse, s | Faster by | Store, s | Store faster by |"
     );
     println!("|---|---|---|---|---|---|---|---|---|---|");
-    SHAPES
-        .iter()
-        .filter(|(name, _)| is_wanted(name))
-        .try_for_each(|(name, shape)| compare(name, *shape, &root))?;
-    if is_wanted("explain") {
-        explain(&root)
-    } else {
-        Ok(())
+    for (name, shape) in SHAPES {
+        if is_wanted(name, &args) {
+            compare(name, shape, &root)?;
+        }
     }
+    if is_wanted("explain", &args) {
+        paste::explain(&root)?;
+    }
+    Ok(())
 }

@@ -1,14 +1,17 @@
+//! The report's formats: each keeps to its schema, and lets out no markup, secret or private name.
+
 use serde_json::{Value, json};
 
-use crate::support::trail::{delivery, records};
-use crate::support::{Sandbox, rules_of, testdata};
-
-const NASTY: &str = "x<script>alert(1)</script>'\"`$(id)`|*]]>&\u{1b}[31m\u{7}\u{202e}@team";
+use crate::support::trail::{
+    EC2_DENIAL, SCP_DENIAL, delivery, records, with_nasty_trail, with_secrets,
+};
+use crate::support::{FORMATS, Sandbox, read_testdata, testdata};
 
 fn validate(schema: &str, instance: &Value) {
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    let mut schemas = boon::Schemas::new();
+    let mut compiler = boon::Compiler::new();
     // The published schema allows later fields; here every field must be in it.
-    let text = std::fs::read_to_string(testdata(schema)).unwrap();
+    let text = read_testdata(schema);
     let text = if schema.contains("report") {
         text.replace(
             "\"properties\":",
@@ -23,24 +26,9 @@ fn validate(schema: &str, instance: &Value) {
     let schema = compiler
         .compile("file:///schema.json", &mut schemas)
         .unwrap();
-    schemas
-        .validate(instance, schema)
-        .unwrap_or_else(|error| panic!("{error:#}"));
-}
-
-/// A trail whose names are full of markup, quotes and control characters.
-pub fn with_nasty_trail() -> Sandbox {
-    let calls = json!([
-        [0, "admin/jane.doe@example.org", "iam:RemoveRoleFromInstanceProfile", {"instanceProfileName": NASTY, "roleName": NASTY}],
-        [900, "ci/run-4711", "autoscaling:CreateLaunchConfiguration", {"iamInstanceProfile": NASTY}, "ValidationException: You are not authorized to perform this operation."],
-        [950, "ci/run-4711", "s3:GetObject", {"bucketName": "b", "key": NASTY}, "AccessDenied: Access Denied from 203.0.113.9 and 2a05:d014::7 for @session/ci/run-4711"],
-        [990, "ci/run-4711", "s3:DeleteBucket", {"bucketName": "b"}, format!("BucketNotEmpty: {NASTY}")],
-    ]);
-    let sandbox = Sandbox::new();
-    sandbox
-        .write("trail.json", delivery(&records(&calls)))
-        .write("cut.json", "{\"Records\":[");
-    sandbox
+    if let Err(error) = schemas.validate(instance, schema) {
+        panic!("{error:#}");
+    }
 }
 
 #[test]
@@ -84,9 +72,9 @@ fn sarif_keeps_to_the_official_schema_and_points_at_the_source() {
             "sarif",
         ])
         .json();
-    [&scanned, &explained]
-        .into_iter()
-        .for_each(|sarif| validate("sarif-schema-2.1.0.json", sarif));
+    for sarif in [&scanned, &explained] {
+        validate("sarif-schema-2.1.0.json", sarif);
+    }
     let place =
         |sarif: &Value| sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"].clone();
     assert_eq!(
@@ -153,14 +141,11 @@ fn a_suggested_command_passes_a_name_as_one_word() {
         "aws() {{ printf '%s\\n' \"$@\"; }}\n{}",
         report["findings"][0]["fixes"][0]["text"].as_str().unwrap()
     );
-    let printed = String::from_utf8(
-        std::process::Command::new("sh")
-            .args(["-c", &script])
-            .output()
-            .unwrap()
-            .stdout,
-    )
-    .unwrap();
+    let output = std::process::Command::new("sh")
+        .args(["-c", &script])
+        .output()
+        .unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
     assert_eq!(
         printed.lines().nth(3),
         report["findings"][0]["facts"]["resource"].as_str()
@@ -171,13 +156,8 @@ fn a_suggested_command_passes_a_name_as_one_word() {
 #[test]
 fn markdown_is_cut_visibly_to_fit_a_comment() {
     let call = |index: i32| {
-        json!([
-            index,
-            format!("role-{index}/1"),
-            "ec2:DescribeVpcs",
-            {},
-            "Client.UnauthorizedOperation: You are not authorized to perform this operation."
-        ])
+        let caller = format!("role-{index}/1");
+        json!([index, caller, "ec2:DescribeVpcs", {}, EC2_DENIAL])
     };
     let run = Sandbox::new()
         .write("trail", delivery(&records(&(0..200).map(call).collect())))
@@ -188,7 +168,7 @@ fn markdown_is_cut_visibly_to_fit_a_comment() {
 #[test]
 fn redaction_is_consistent_and_leaves_nothing() {
     let sandbox = with_nasty_trail();
-    for format in ["text", "json", "markdown", "sarif", "junit", "html"] {
+    for format in FORMATS {
         let text = sandbox
             .run(&[
                 "scan",
@@ -224,65 +204,20 @@ fn redaction_is_consistent_and_leaves_nothing() {
 }
 
 #[test]
-fn a_baseline_lets_only_new_findings_fail() {
-    let sandbox = with_nasty_trail();
-    sandbox
-        .run(&["scan", "--demo", "--write-baseline", "known.json"])
-        .expect(1, "6 findings");
-    sandbox
-        .run(&["scan", "--demo", "--baseline", "known.json"])
-        .expect(0, "6 findings silenced by the baseline");
-    sandbox
-        .run(&["scan", "trail.json", "--baseline", "known.json"])
-        .expect(1, "In the baseline but no longer found");
-    sandbox
-        .run(&["scan", "--demo", "--baseline", "trail.json"])
-        .expect(2, "cannot read the baseline trail.json");
-}
-
-#[test]
-fn the_configuration_is_found_upward_and_checked() {
+fn secrets_reach_no_format() {
     let sandbox = Sandbox::new();
-    let config = "[defaults]\nformat = 'json'\n[severity]\nmissing-passrole = 'note'\n[accounts]\n111122223333 = 'prod'\n\
-                  [[ignore]]\ncaller = 'vault'\nreason = 'moving'\n[[ignore]]\nrule = 'oidc-*'\nreason = 'old'\nexpires = 2020-01-31\n";
-    sandbox
-        .write("iamdx.toml", config)
-        .write("deep/er/.keep", "");
-    let report = crate::support::Run::of(
-        sandbox
-            .command(&["scan", "--demo", "--account", "prod"])
-            .current_dir(sandbox.path("deep/er"))
-            .spawn()
-            .unwrap(),
-    )
-    .json();
-    assert_eq!(
-        rules_of(&report),
-        [
-            "oidc-trust-mismatch",
-            "identity-no-allow",
-            "instance-profile-no-role",
-            "missing-passrole",
-            "iam-propagation-delay"
-        ]
-    );
-    assert_eq!(report["findings"][0]["facts"]["account_name"], "prod");
-    assert_eq!(
-        (
-            &report["suppressed"]["by_config"],
-            &report["suppressed"]["expired_ignores"]
-        ),
-        (&json!(1), &json!(["old (until 2020-01-31)"]))
-    );
-    for (from, to, complaint) in [
-        ("format", "fromat", "line 2: unknown field `fromat`"),
-        ("reason = 'moving'", "", "missing field `reason`"),
-        ("missing-passrole", "passrole", "no rule \"passrole\""),
-    ] {
-        sandbox
-            .write("iamdx.toml", config.replace(from, to))
-            .run(&["scan", "--demo"])
-            .expect(2, complaint)
-            .expect(2, "iamdx.toml");
+    sandbox.write("trail.json", delivery(&with_secrets()));
+    let paste = format!("{SCP_DENIAL} AWS_SECRET_ACCESS_KEY=SECRETSECRETSECRETSECRET");
+    for format in FORMATS {
+        for command in [["scan", "trail.json"], ["explain", &paste]] {
+            let run = sandbox.run(&[&command[..], &["--format", format]].concat());
+            assert!(
+                run.stdout.contains("-den")
+                    && !run.stdout.contains("SECRETSECRET")
+                    && !run.stdout.contains("\"SECRET"),
+                "{}",
+                run.stdout
+            );
+        }
     }
 }

@@ -1,3 +1,6 @@
+//! `iamdx import`, and what a store gives back, even after a kill or damage.
+
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::json;
@@ -7,13 +10,13 @@ use crate::support::{Sandbox, gzip};
 
 fn with_logs() -> Sandbox {
     let sandbox = Sandbox::new();
-    demo().chunks(40).enumerate().for_each(|(index, chunk)| {
-        _ = sandbox.write(&format!("logs/{index}.json.gz"), gzip(delivery(chunk)))
-    });
+    for (index, chunk) in demo().chunks(40).enumerate() {
+        sandbox.write(&format!("logs/{index}.json.gz"), gzip(delivery(chunk)));
+    }
     sandbox
 }
 
-fn files(sandbox: &Sandbox, folder: &str) -> Vec<std::path::PathBuf> {
+fn files(sandbox: &Sandbox, folder: &str) -> Vec<PathBuf> {
     walkdir::WalkDir::new(sandbox.path(folder))
         .into_iter()
         .flatten()
@@ -37,10 +40,8 @@ fn a_store_grows_once_a_file_and_gives_the_findings_of_its_logs() {
             std::fs::read(sandbox.path("logs/3.json.gz")).unwrap(),
         )
         .expect(0, "Imported 0 records");
-    let (raw, stored) = (
-        sandbox.json(&["scan", "logs"]),
-        sandbox.json(&["scan", "store"]),
-    );
+    let raw = sandbox.json(&["scan", "logs"]);
+    let stored = sandbox.json(&["scan", "store"]);
     for part in [
         "/findings",
         "/unexplained",
@@ -108,6 +109,14 @@ fn a_kill_at_any_moment_loses_and_doubles_nothing() {
     }
 }
 
+/// Moves parts back to where an import keeps them until their batch is recorded.
+fn unpublish(sandbox: &Sandbox, parts: &[PathBuf]) {
+    for part in parts {
+        let staged = format!("store/staging/{}.tmp", part.file_name().unwrap().display());
+        std::fs::rename(part, sandbox.path(&staged)).unwrap();
+    }
+}
+
 /// The two states that a kill can leave, made by hand, since a timed kill rarely lands in them.
 #[test]
 fn a_half_written_batch_is_finished_or_dropped() {
@@ -116,24 +125,12 @@ fn a_half_written_batch_is_finished_or_dropped() {
         .run(&["import", "logs", "--store", "store"])
         .expect(0, "Imported 638");
     let parts = files(&sandbox, "store/events");
-    let unpublish = || {
-        parts.iter().for_each(|part| {
-            std::fs::rename(
-                part,
-                sandbox.path(&format!(
-                    "store/staging/{}.tmp",
-                    part.file_name().unwrap().display()
-                )),
-            )
-            .unwrap()
-        })
-    };
-    unpublish();
+    unpublish(&sandbox, &parts);
     assert_eq!(sandbox.json(&["scan", "store"])["coverage"]["records"], 638);
     sandbox
         .run(&["import", "logs", "--store", "store"])
         .expect(0, "Imported 0 records");
-    unpublish();
+    unpublish(&sandbox, &parts);
     std::fs::remove_file(sandbox.path("store/batches/00000001.json")).unwrap();
     sandbox
         .run(&["import", "logs", "--store", "store"])

@@ -5,9 +5,10 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, between};
 
 struct Session {
     child: Box<dyn Child + Send + Sync>,
@@ -30,22 +31,20 @@ impl Session {
         let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_iamdx"));
         command.args(["tui", "--demo"]);
         command.cwd(sandbox.path(""));
-        sandbox
-            .environment()
-            .into_iter()
-            .chain([("TERM", "xterm")])
-            .for_each(|(name, value)| command.env(name, value));
-        let (mut reader, (sender, output)) = (pty.master.try_clone_reader().unwrap(), channel());
+        for (name, value) in sandbox.environment() {
+            command.env(name, value);
+        }
+        command.env("TERM", "xterm");
+        let mut reader = pty.master.try_clone_reader().unwrap();
+        let (sender, output) = channel();
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
             while let Ok(count @ 1..) = reader.read(&mut buffer) {
                 _ = sender.send(buffer[..count].to_vec());
             }
         });
-        let (child, keys) = (
-            pty.slave.spawn_command(command).unwrap(),
-            pty.master.take_writer().unwrap(),
-        );
+        let child = pty.slave.spawn_command(command).unwrap();
+        let keys = pty.master.take_writer().unwrap();
         Self {
             child,
             _master: pty.master,
@@ -72,6 +71,12 @@ impl Session {
         self.wait_until(|screen| screen.contents().contains(then));
     }
 
+    /// The first text that was copied, with the OSC 52 sequence.
+    fn clipboard(&self) -> String {
+        let encoded = between(&self.raw, "\x1b]52;c;", "\x07");
+        String::from_utf8(STANDARD.decode(encoded).unwrap()).unwrap()
+    }
+
     fn expect_restored(mut self) {
         self.wait_until(|screen| {
             !screen.alternate_screen() && !screen.bracketed_paste() && !screen.hide_cursor()
@@ -87,28 +92,17 @@ fn from_the_list_to_a_copied_fix_a_record_and_a_pasted_error() {
     session.press("", "6 findings");
     session.press("/thumb\r", "1 of 6 findings");
     session.press("y", "Copied the policy fix");
-    let copied = session
-        .raw
-        .split("\x1b]52;c;")
-        .nth(1)
-        .unwrap()
-        .split('\x07')
-        .next()
-        .unwrap();
-    assert!(
-        String::from_utf8(
-            base64::engine::general_purpose::STANDARD
-                .decode(copied)
-                .unwrap()
-        )
-        .unwrap()
-        .contains("iam:PassedToService")
-    );
+    assert!(session.clipboard().contains("iam:PassedToService"));
     session.press("b", "Added to iamdx-baseline.json");
     session.press("m", "Wrote iamdx-missing-passrole-");
     session.press("\r\r\r", "\"eventVersion\"");
     session.press("a", "iam:GetRole");
-    session.press("e\x1b[200~Error: NotFoundException: Key 'arn:aws:kms:eu-west-1:111122223333:key/6d1c0e7a-52b4-4f0e-9a37-8c1d2e5f7b90'\rdoes not exist\x1b[201~\r", "444455556666");
+    session.press(
+        "e\x1b[200~Error: NotFoundException: Key \
+         'arn:aws:kms:eu-west-1:111122223333:key/6d1c0e7a-52b4-4f0e-9a37-8c1d2e5f7b90'\r\
+         does not exist\x1b[201~\r",
+        "444455556666",
+    );
     session.keys.write_all(b"q").unwrap();
     session.expect_restored();
     sandbox

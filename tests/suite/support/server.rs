@@ -1,4 +1,5 @@
-//! A scripted stand-in for AWS on loopback. It follows the API reference, and can misbehave on demand.
+//! A scripted stand-in for AWS on loopback. It follows the API reference, and can misbehave on
+//! demand.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -37,24 +38,19 @@ impl Call {
 
     pub fn answer(&self, inner: &str) -> Reply {
         let operation = self.name.split(':').nth(1).unwrap();
-        Reply::Whole(
-            200,
-            format!("<{operation}Response><{operation}Result>{inner}</{operation}Result></{operation}Response>").into(),
-        )
+        let result = format!("<{operation}Result>{inner}</{operation}Result>");
+        let body = format!("<{operation}Response>{result}</{operation}Response>");
+        Reply::Whole(200, body.into())
     }
 
     pub fn refuse(&self, status: u16, code: &str, message: &str) -> Reply {
         let error = format!("<Error><Code>{code}</Code><Message>{message}</Message></Error>");
-        Reply::Whole(
-            status,
-            match self.name.split(':').next() {
-                Some("s3") => error.into(),
-                Some("iam" | "sts") => format!("<ErrorResponse>{error}</ErrorResponse>").into(),
-                _ => json!({"__type": code, "message": message})
-                    .to_string()
-                    .into(),
-            },
-        )
+        let body = match self.name.split(':').next() {
+            Some("s3") => error,
+            Some("iam" | "sts") => format!("<ErrorResponse>{error}</ErrorResponse>"),
+            _ => json!({"__type": code, "message": message}).to_string(),
+        };
+        Reply::Whole(status, body.into())
     }
 
     /// Says who the caller is, and refuses all else.
@@ -90,10 +86,12 @@ impl Server {
             url: format!("http://{}", listener.local_addr().unwrap()),
             calls: Arc::default(),
         };
-        let (calls, script) = (Arc::clone(&server.calls), Arc::new(script));
+        let calls = Arc::clone(&server.calls);
+        let script = Arc::new(script);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (calls, script) = (Arc::clone(&calls), Arc::clone(&script));
+                let calls = Arc::clone(&calls);
+                let script = Arc::clone(&script);
                 std::thread::spawn(move || serve(stream, &calls, &*script));
             }
         });
@@ -116,79 +114,84 @@ fn serve(
     calls: &Mutex<Vec<Call>>,
     script: &dyn Fn(&Call) -> Reply,
 ) -> Option<()> {
-    let mut reader = BufReader::new(&stream);
+    let mut call = read_call(&stream)?;
+    let mut calls = calls.lock().unwrap();
+    call.earlier = calls
+        .iter()
+        .filter(|other| other.name == call.name && other.region == call.region)
+        .count();
+    calls.push(call.clone());
+    drop(calls);
+
+    match script(&call) {
+        Reply::Whole(status, body) => send(&mut stream, status, body.len(), &body),
+        Reply::Half(body) => send(&mut stream, 200, body.len(), &body[..body.len() / 2]),
+        Reply::HangUp => None,
+    }
+}
+
+fn read_call(stream: &TcpStream) -> Option<Call> {
+    let mut reader = BufReader::new(stream);
     let head: Vec<_> = (&mut reader)
         .lines()
         .map_while(Result::ok)
         .take_while(|line| !line.is_empty())
         .collect();
-    let header = |name: &str| {
-        head.iter().find_map(|line| {
-            line.split_once(": ")
-                .filter(|(own, _)| own.eq_ignore_ascii_case(name))
-                .map(|parts| parts.1)
-        })
-    };
+    let length = header(&head, "content-length").map_or(0, |length| length.parse().unwrap());
     let mut body = String::new();
-    reader
-        .take(header("content-length").map_or(0, |length| length.parse().unwrap()))
-        .read_to_string(&mut body)
-        .ok()?;
+    reader.take(length).read_to_string(&mut body).ok()?;
     let [method, target, _] = head.first()?.split(' ').collect::<Vec<_>>()[..] else {
         return None;
     };
-    let scope: Vec<_> = header("authorization")
+    // A signature's scope is key/date/region/service.
+    let scope: Vec<_> = header(&head, "authorization")
         .unwrap_or_default()
         .split('/')
         .collect();
-    let by_query = || body.strip_prefix("Action=")?.split('&').next();
-    let by_path = if target.contains("list-type") {
+    let name = match scope.get(3) {
+        Some(service) => format!("{service}:{}", operation(&head, target, &body)),
+        None => method.to_owned(),
+    };
+    Some(Call {
+        name,
+        region: scope.get(2).unwrap_or(&"").to_string(),
+        target: percent_encoding::percent_decode_str(target)
+            .decode_utf8_lossy()
+            .into_owned(),
+        body,
+        headers: head.join("\n"),
+        at: Instant::now(),
+        earlier: 0,
+    })
+}
+
+fn header<'h>(head: &'h [String], name: &str) -> Option<&'h str> {
+    head.iter()
+        .filter_map(|line| line.split_once(": "))
+        .find(|(own, _)| own.eq_ignore_ascii_case(name))
+        .map(|(_, value)| value)
+}
+
+/// AWS's protocols name the operation in a header, in the body, or (S3) only by the path's form.
+fn operation<'r>(head: &'r [String], target: &str, body: &'r str) -> &'r str {
+    if let Some(qualified) = header(head, "x-amz-target") {
+        qualified.rsplit('.').next().unwrap()
+    } else if let Some(query) = body.strip_prefix("Action=") {
+        query.split('&').next().unwrap()
+    } else if target.contains("list-type") {
         "ListBucket"
     } else if target.starts_with("/?") {
         "ListAllMyBuckets"
     } else {
         "GetObject"
-    };
-    let operation = header("x-amz-target")
-        .and_then(|target| target.rsplit('.').next())
-        .or_else(by_query)
-        .unwrap_or(by_path);
-    let (name, region) = (
-        scope
-            .get(3)
-            .map_or(method.into(), |service| format!("{service}:{operation}")),
-        scope.get(2).unwrap_or(&"").to_string(),
-    );
-    let mut calls = calls.lock().unwrap();
-    let earlier = calls
-        .iter()
-        .filter(|call| call.name == name && call.region == region)
-        .count();
-    let target = percent_encoding::percent_decode_str(target)
-        .decode_utf8_lossy()
-        .into_owned();
-    let call = Call {
-        name,
-        region,
-        target,
-        body,
-        headers: head.join("\n"),
-        at: Instant::now(),
-        earlier,
-    };
-    calls.push(call.clone());
-    drop(calls);
+    }
+}
 
-    let (status, body, share) = match script(&call) {
-        Reply::Whole(status, body) => (status, body, 1),
-        Reply::Half(body) => (200, body, 2),
-        Reply::HangUp => return None,
-    };
+fn send(stream: &mut TcpStream, status: u16, promised: usize, body: &[u8]) -> Option<()> {
     write!(
         stream,
-        "HTTP/1.1 {status} Scripted\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
-        body.len()
+        "HTTP/1.1 {status} Scripted\r\nContent-Length: {promised}\r\nConnection: close\r\n\r\n"
     )
     .ok()?;
-    stream.write_all(&body[..body.len() / share]).ok()
+    stream.write_all(body).ok()
 }

@@ -1,0 +1,73 @@
+//! Pasted errors, without logs or IAM's state.
+
+use crate::support::Sandbox;
+
+/// The first finding's causes, likeliest first, and the finding as JSON.
+fn explain(text: &str) -> (String, String) {
+    let finding = Sandbox::new().json(&["explain", text])["findings"][0].take();
+    let others = finding["alternatives"].as_array().unwrap().iter();
+    let ranked: Vec<_> = std::iter::once(&finding)
+        .chain(others)
+        .map(|cause| cause["rule"].as_str().unwrap().to_owned())
+        .collect();
+    (ranked.join(" "), finding.to_string())
+}
+
+#[test]
+fn every_rule_passes_its_examples() {
+    Sandbox::new()
+        .run(&["rules", "test"])
+        .expect(0, " 0 faults");
+}
+
+#[test]
+fn the_four_classic_errors_rank_their_causes() {
+    let (ranked, _) = explain(
+        "aws_launch_configuration.sandbox: Error creating launch configuration: \
+         ValidationError: You are not authorized to perform this operation.",
+    );
+    assert!(
+        ranked.starts_with("iam-propagation-delay instance-profile-no-role missing-passrole"),
+        "{ranked}"
+    );
+    let (ranked, said) = explain(
+        "Error: error reading wrappers from \"recovery_kms_hcl\": NotFoundException: \
+         Key 'arn:aws:kms:us-east-2:0000000000:key/k' does not exist",
+    );
+    assert!(
+        ranked.starts_with("kms-wrong-account")
+            && ["assume_role", "web identity", "environment"]
+                .iter()
+                .all(|word| said.contains(word)),
+        "{said}"
+    );
+    let (ranked, said) = explain("Error: Cannot assume IAM Role");
+    assert!(
+        ranked.starts_with("assume-role-trust assume-role-not-found iam-propagation-delay")
+            && said.contains("retryable_errors"),
+        "{said}"
+    );
+    let (ranked, said) = explain(
+        "Error: creating IAM OIDC Provider: EntityAlreadyExists: Unknown\n\n  \
+         with aws_iam_openid_connect_provider.github,",
+    );
+    assert!(
+        ranked.starts_with("oidc-provider-exists")
+            && said.contains("data \\\"aws_iam_openid_connect_provider"),
+        "{said}"
+    );
+}
+
+#[test]
+fn an_error_of_another_kind_gets_no_guess() {
+    let run = Sandbox::new().feed(
+        &["explain"],
+        "An error occurred (BucketNotEmpty) when calling the DeleteBucket operation: \
+         The bucket is not empty",
+    );
+    run.expect(
+        0,
+        "this is not an identity or permission problem that iamdx knows",
+    )
+    .expect(0, "error code: BucketNotEmpty");
+}
