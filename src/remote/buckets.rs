@@ -1,100 +1,102 @@
-//! Bucket policies and Block Public Access.
+//! Bucket policies and Block Public Access, for a snapshot. `s3` reads the logs in a bucket.
 
-use aws_config::SdkConfig;
+use aws_config::{Region, SdkConfig};
 use aws_sdk_s3::Client;
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 
-use super::error::{Called, OrAbsent, RemoteError};
-use super::iam::document;
-use super::session::CONCURRENCY;
-use crate::snapshot::{Account, Bucket};
+use super::document::document;
+use super::error::{Called, OrAbsent, Remote};
+use super::reading::Reading;
+use super::session::MAX_CALLS_AT_ONCE;
+use crate::policy::Document;
+use crate::snapshot::Bucket;
+
+const MAX_BUCKETS_PER_PAGE: i32 = 1000;
+/// Stands for "no policy", since `None` in a snapshot means "not collected".
+const EMPTY_POLICY: &str = r#"{"Statement": []}"#;
+
+struct Described {
+    name: String,
+    policy: Remote<Document>,
+    blocks_public_access: Remote<bool>,
+}
 
 pub(super) fn client(config: &SdkConfig, region: Option<&str>) -> Client {
     let has_endpoint =
         config.endpoint_url().is_some() || std::env::var_os("AWS_ENDPOINT_URL_S3").is_some();
     let mut builder = aws_sdk_s3::config::Builder::from(config).force_path_style(has_endpoint);
     if let Some(region) = region {
-        builder.set_region(Some(aws_config::Region::new(region.to_owned())));
+        builder.set_region(Some(Region::new(region.to_owned())));
     }
     Client::from_conf(builder.build())
 }
 
 /// With `only`, just the bucket of that name, if the account owns it.
-pub(super) async fn buckets(
-    config: &SdkConfig,
-    only: Option<&str>,
-    account: &mut Account,
-) -> Vec<RemoteError> {
+pub(super) async fn buckets(reading: &mut Reading<'_>, only: Option<&str>) {
+    let session = reading.session;
     // With a page size, the answer also gives each bucket's region.
-    let listing = client(config, None)
+    let listed = client(&session.config, None)
         .list_buckets()
-        .max_buckets(1000)
+        .max_buckets(MAX_BUCKETS_PER_PAGE)
         .set_prefix(only.map(str::to_owned))
         .into_paginator()
-        .items();
-    let listed = match listing
+        .items()
         .send()
         .try_collect()
         .await
-        .called("s3:ListAllMyBuckets")
-    {
-        Ok(listed) => listed,
-        Err(error) => return vec![error],
+        .called("s3:ListAllMyBuckets");
+    let Some(listed) = reading.or_gap(listed) else {
+        return;
     };
     let wanted = listed
         .iter()
         .filter_map(|bucket| Some((bucket.name()?, bucket.bucket_region())))
         .filter(|(name, _)| only.is_none_or(|only| only == *name));
-    let read = async |(name, region): (&str, Option<&str>)| {
-        let s3 = client(config, region);
-        let policy = s3
-            .get_bucket_policy()
-            .bucket(name)
-            .send()
-            .await
-            .called("s3:GetBucketPolicy")
-            .or_absent();
-        let policy = policy.map(|answer| {
-            document(
-                answer
-                    .as_ref()
-                    .and_then(|answer| answer.policy())
-                    .unwrap_or(r#"{"Statement": []}"#),
-            )
-        });
-        let block = s3
-            .get_public_access_block()
-            .bucket(name)
-            .send()
-            .await
-            .called("s3:GetBucketPublicAccessBlock")
-            .or_absent();
-        let settings =
-            block.map(|answer| answer.and_then(|answer| answer.public_access_block_configuration));
-        (
-            name.to_owned(),
-            policy,
-            settings.map(|settings| {
-                settings.is_some_and(|on| {
-                    on.block_public_policy == Some(true) || on.block_public_acls == Some(true)
-                })
-            }),
-        )
-    };
-    let mut errors = Vec::new();
-    for (name, policy, blocks) in futures_util::stream::iter(wanted)
-        .map(read)
-        .buffered(CONCURRENCY)
-        .collect::<Vec<_>>()
-        .await
-    {
-        account.buckets.insert(
-            name,
-            Bucket {
-                policy: policy.map_err(|error| errors.push(error)).ok(),
-                blocks_public_access: blocks.map_err(|error| errors.push(error)).ok(),
-            },
-        );
+    let answers: Vec<Described> = stream::iter(wanted)
+        .map(|(name, region)| describe(&session.config, name, region))
+        .buffered(MAX_CALLS_AT_ONCE)
+        .collect()
+        .await;
+    for described in answers {
+        let bucket = Bucket {
+            policy: reading.or_gap(described.policy),
+            blocks_public_access: reading.or_gap(described.blocks_public_access),
+        };
+        reading.account.buckets.insert(described.name, bucket);
     }
-    errors
+}
+
+async fn describe(config: &SdkConfig, name: &str, region: Option<&str>) -> Described {
+    let s3 = client(config, region);
+    Described {
+        name: name.to_owned(),
+        policy: policy(&s3, name).await,
+        blocks_public_access: blocks_public_access(&s3, name).await,
+    }
+}
+
+async fn policy(s3: &Client, bucket: &str) -> Remote<Document> {
+    let answer = s3
+        .get_bucket_policy()
+        .bucket(bucket)
+        .send()
+        .await
+        .called("s3:GetBucketPolicy")
+        .or_absent()?;
+    let text = answer.as_ref().and_then(|answer| answer.policy());
+    Ok(document(text.unwrap_or(EMPTY_POLICY)))
+}
+
+async fn blocks_public_access(s3: &Client, bucket: &str) -> Remote<bool> {
+    let answer = s3
+        .get_public_access_block()
+        .bucket(bucket)
+        .send()
+        .await
+        .called("s3:GetBucketPublicAccessBlock")
+        .or_absent()?;
+    let Some(settings) = answer.and_then(|answer| answer.public_access_block_configuration) else {
+        return Ok(false);
+    };
+    Ok(settings.block_public_policy == Some(true) || settings.block_public_acls == Some(true))
 }

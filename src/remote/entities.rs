@@ -1,12 +1,20 @@
-//! Just the entities that some errors involve: seconds, where a snapshot takes minutes.
+//! Just the entities that some errors involve: seconds, where the whole snapshot of `state` takes
+//! minutes.
 
 use std::collections::BTreeSet;
 
-use super::session::{Aws, Session};
-use super::state::of_account;
-use super::{buckets, iam, kms, organization};
+use aws_sdk_iam::Client;
+use futures_util::future::join_all;
+
+use super::aws::Aws;
+use super::organization::PolicyReader;
+use super::reading::Reading;
+use super::session::Session;
+use super::{buckets, iam, iam_named, kms};
 use crate::model::{Arn, is_account_id};
-use crate::snapshot::{Account, Snapshot};
+use crate::snapshot::Snapshot;
+
+const MAX_NAME_LENGTH: usize = 128;
 
 /// A name without an account is sought in every account.
 #[derive(Debug, Default)]
@@ -23,118 +31,127 @@ pub(crate) struct Entities {
 
 impl Aws {
     pub fn fetch(&self, wanted: &Entities) -> Snapshot {
-        let parts = self.runtime.block_on(futures_util::future::join_all(
-            self.sessions
-                .iter()
-                .map(|session| self.fetch_in(session, wanted)),
-        ));
+        let fetches = self
+            .sessions
+            .iter()
+            .map(|session| self.fetch_in(session, wanted));
+        let parts = self.runtime.block_on(join_all(fetches));
         let mut snapshot = Snapshot::default();
         for (session, mut part) in self.sessions.iter().zip(parts) {
-            part.gaps.retain(|_| !session.is_optional);
+            if session.is_optional {
+                part.gaps.clear();
+            }
             snapshot.merge(part);
         }
         snapshot
     }
 
     async fn fetch_in(&self, session: &Session, wanted: &Entities) -> Snapshot {
-        let (mut account, mut policies, mut results) =
-            (Account::default(), iam::Policies::new(), Vec::new());
-        let client = aws_sdk_iam::Client::new(&session.config);
-        let is_here = |name: &&String| {
-            Arn::parse(name)
-                .is_none_or(|arn| arn.account == session.account && is_account_id(arn.account))
-        };
-        // IAM answers a name that it would never accept with an error, which is no gap in what is known.
-        let is_a_name = |name: &&str| {
-            !name.is_empty()
-                && name.len() <= 128
-                && name
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || b"_+=,.@-".contains(&byte))
-        };
-        for caller in wanted
-            .callers
-            .iter()
-            .filter(is_here)
-            .filter_map(|caller| Arn::parse(caller))
-            .filter(|caller| is_a_name(&caller.name()))
-        {
-            results.push(match caller.kind() {
-                "role" => iam::role(&client, &mut account, caller.name(), true).await,
-                "user" => iam::user(&client, &mut account, caller.name()).await,
-                _ => Ok(()),
-            });
-        }
-        results.push(iam::missing_policies(&client, &account, &mut policies).await);
-        for profile in wanted.profiles.iter().map(String::as_str).filter(is_a_name) {
-            results.push(iam::profile(&client, &mut account, profile).await);
-        }
-        for role in wanted
-            .roles
-            .iter()
-            .filter(is_here)
-            .map(|role| Arn::name_of(role))
-            .filter(is_a_name)
-        {
-            results.push(iam::role(&client, &mut account, role, false).await);
-            let sibling = match role {
-                "AWSControlTowerExecution" => "OrganizationAccountAccessRole",
-                "OrganizationAccountAccessRole" => "AWSControlTowerExecution",
-                _ => continue,
-            };
-            results.push(iam::role(&client, &mut account, sibling, false).await);
-        }
+        let mut reading = Reading::new(session);
+        let client = Client::new(&session.config);
+        fetch_callers(&client, &mut reading, &wanted.callers).await;
+        fetch_profiles(&client, &mut reading, &wanted.profiles).await;
+        fetch_roles(&client, &mut reading, &wanted.roles).await;
         if wanted.providers {
-            results.push(iam::providers(&client, &mut account).await);
+            let result = iam::providers(&client, &mut reading.account).await;
+            reading.or_gap(result);
         }
+
+        let regions = self.regions.iter().chain(&wanted.regions);
+        let regions: BTreeSet<&str> = regions.map(String::as_str).collect();
         for key in &wanted.keys {
-            let arn = Arn::parse(key);
-            let id = arn.map_or(key.as_str(), |arn| arn.resource.trim_start_matches("key/"));
-            let regions: BTreeSet<_> = self
-                .regions
-                .iter()
-                .chain(&wanted.regions)
-                .map(String::as_str)
-                .collect();
-            let clients: Vec<_> = regions
-                .into_iter()
-                .map(|region| aws_sdk_kms::Client::new(&session.in_region(region)))
-                .collect();
-            for (found, result) in
-                futures_util::future::join_all(clients.iter().map(|client| kms::key(client, id))).await
-            {
-                account.keys.extend(found);
-                results.push(result);
-            }
+            kms::find_key(&mut reading, key_id(key), &regions).await;
         }
         for bucket in &wanted.buckets {
-            results.extend(
-                buckets::buckets(&session.config, Some(bucket), &mut account)
-                    .await
-                    .into_iter()
-                    .map(Err),
-            );
+            buckets::buckets(&mut reading, Some(bucket.as_str())).await;
         }
-        if wanted
+
+        let has_caller_here = wanted
             .callers
             .iter()
-            .any(|caller| caller.starts_with("arn:") && is_here(&caller))
-        {
-            results.push(
-                organization::read(
-                    self,
-                    session,
-                    &mut organization::Levels::new(),
-                    account.organization.get_or_insert_default(),
-                )
-                .await,
-            );
+            .any(|caller| caller.starts_with("arn:") && may_be_in(session, caller));
+        if has_caller_here {
+            let mut reader = PolicyReader::new(&self.sessions, &self.ambient);
+            let organization = reading.account.organization.get_or_insert_default();
+            let result = reader.read(session, organization).await;
+            reading.or_gap(result);
         }
-        of_account(
-            session,
-            account,
-            policies,
-            results.into_iter().filter_map(Result::err).collect(),
-        )
+        reading.finish()
+    }
+}
+
+/// Roles and users with all their policies.
+async fn fetch_callers(client: &Client, reading: &mut Reading<'_>, callers: &BTreeSet<String>) {
+    for caller in callers {
+        let Some(arn) = Arn::parse(caller) else {
+            continue;
+        };
+        let name = arn.name();
+        if !may_be_in(reading.session, caller) || !is_valid_name(name) {
+            continue;
+        }
+        let result = match arn.kind() {
+            "role" => iam_named::role_with_policies(client, &mut reading.account, name).await,
+            "user" => iam_named::user(client, &mut reading.account, name).await,
+            _ => continue,
+        };
+        reading.or_gap(result);
+    }
+    let result = iam::missing_policies(client, reading).await;
+    reading.or_gap(result);
+}
+
+async fn fetch_profiles(client: &Client, reading: &mut Reading<'_>, names: &BTreeSet<String>) {
+    for name in names {
+        if is_valid_name(name) {
+            let result = iam_named::profile(client, &mut reading.account, name).await;
+            reading.or_gap(result);
+        }
+    }
+}
+
+/// Roles with only their trust policies.
+async fn fetch_roles(client: &Client, reading: &mut Reading<'_>, roles: &BTreeSet<String>) {
+    for role in roles {
+        let name = Arn::name_of(role);
+        if !may_be_in(reading.session, role) || !is_valid_name(name) {
+            continue;
+        }
+        let result = iam_named::role(client, &mut reading.account, name).await;
+        reading.or_gap(result);
+        if let Some(sibling) = sibling_role(name) {
+            let result = iam_named::role(client, &mut reading.account, sibling).await;
+            reading.or_gap(result);
+        }
+    }
+}
+
+/// A member account gets one of these two roles, depending on how it was made.
+fn sibling_role(name: &str) -> Option<&'static str> {
+    match name {
+        "AWSControlTowerExecution" => Some("OrganizationAccountAccessRole"),
+        "OrganizationAccountAccessRole" => Some("AWSControlTowerExecution"),
+        _ => None,
+    }
+}
+
+/// True for a bare name, and for an ARN in the session's account.
+fn may_be_in(session: &Session, name: &str) -> bool {
+    Arn::parse(name).is_none_or(|arn| arn.account == session.account && is_account_id(arn.account))
+}
+
+/// IAM answers a name that it would never accept with an error, which is no gap in what is known.
+fn is_valid_name(name: &str) -> bool {
+    (1..=MAX_NAME_LENGTH).contains(&name.len())
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_+=,.@-".contains(&byte))
+}
+
+/// A key's id or alias, without the rest of its ARN.
+fn key_id(key: &str) -> &str {
+    match Arn::parse(key) {
+        Some(arn) => arn.resource.trim_start_matches("key/"),
+        None => key,
     }
 }

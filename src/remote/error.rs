@@ -1,13 +1,22 @@
 //! A failed call, worded as the AWS CLI would, so that iamdx's own rules can explain it.
+//!
+//! Every SDK result passes through [`Called::called`], which names the call.
+
+use std::error::Error;
+use std::fmt::{Debug, Display};
 
 use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
 
 use crate::text::secrets::scrub;
 use crate::text::{printable, shorten};
 
+const MAX_TEXT_LENGTH: usize = 2000;
+const INTERRUPTED: &str = "Interrupted";
+
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{text}")]
 pub(crate) struct RemoteError {
+    /// The call's IAM action. Empty when the failure is not that of one call to AWS.
     pub call: &'static str,
     /// Empty when no answer came.
     pub code: String,
@@ -17,12 +26,34 @@ pub(crate) struct RemoteError {
 pub(super) type Remote<T> = Result<T, RemoteError>;
 
 impl RemoteError {
-    pub(super) fn new(call: &'static str, text: impl std::fmt::Display) -> Self {
+    pub(super) fn new(call: &'static str, text: impl Display) -> Self {
         Self {
             call,
             code: String::new(),
-            text: shorten(&printable(&scrub(&text.to_string())), 2000).into_owned(),
+            text: shorten(&printable(&scrub(&text.to_string())), MAX_TEXT_LENGTH).into_owned(),
         }
+    }
+
+    pub(super) fn without_call(text: impl Display) -> Self {
+        Self::new("", text)
+    }
+
+    pub(super) fn interruption() -> Self {
+        Self {
+            code: INTERRUPTED.to_owned(),
+            ..Self::without_call("interrupted; the query was cancelled")
+        }
+    }
+
+    pub fn is_interruption(&self) -> bool {
+        self.code == INTERRUPTED
+    }
+
+    /// Whether the answer was "there is no such thing".
+    fn is_absence(&self) -> bool {
+        self.code.starts_with("NoSuch")
+            || self.code == "NotFoundException"
+            || self.code == "AWSOrganizationsNotInUseException"
     }
 }
 
@@ -31,30 +62,39 @@ pub(super) trait Called<T> {
     fn called(self, call: &'static str) -> Remote<T>;
 }
 
-impl<T, E: ProvideErrorMetadata + std::error::Error + 'static, R: std::fmt::Debug> Called<T>
-    for Result<T, SdkError<E, R>>
+impl<T, E, R> Called<T> for Result<T, SdkError<E, R>>
+where
+    E: ProvideErrorMetadata + Error + 'static,
+    R: Debug,
 {
     fn called(self, call: &'static str) -> Remote<T> {
         self.map_err(|error| {
             let operation = call.rsplit(':').next().unwrap_or(call);
-            if let Some(code) = error.code() {
-                let text = format!(
-                    "An error occurred ({code}) when calling the {operation} operation: {}",
-                    error.message().unwrap_or_default()
-                );
-                return RemoteError {
-                    code: code.to_owned(),
-                    ..RemoteError::new(call, text)
-                };
+            let Some(code) = error.code() else {
+                return RemoteError::new(call, format!("{operation} failed: {}", causes(&error)));
+            };
+            let text = format!(
+                "An error occurred ({code}) when calling the {operation} operation: {}",
+                error.message().unwrap_or_default()
+            );
+            RemoteError {
+                code: code.to_owned(),
+                ..RemoteError::new(call, text)
             }
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
-                cause.source()
-            });
-            let mut causes: Vec<_> = causes.map(ToString::to_string).collect();
-            causes.dedup();
-            RemoteError::new(call, format!("{operation} failed: {}", causes.join(": ")))
         })
     }
+}
+
+/// The error and all that led to it, since the SDK's outermost message says little.
+fn causes(error: &dyn Error) -> String {
+    let mut texts = vec![error.to_string()];
+    let mut next = error.source();
+    while let Some(cause) = next {
+        texts.push(cause.to_string());
+        next = cause.source();
+    }
+    texts.dedup();
+    texts.join(": ")
 }
 
 pub(super) trait OrAbsent<T> {
@@ -65,13 +105,7 @@ pub(super) trait OrAbsent<T> {
 impl<T> OrAbsent<T> for Remote<T> {
     fn or_absent(self) -> Remote<Option<T>> {
         match self {
-            Err(error)
-                if error.code.starts_with("NoSuch")
-                    || ["NotFoundException", "AWSOrganizationsNotInUseException"]
-                        .contains(&error.code.as_str()) =>
-            {
-                Ok(None)
-            }
+            Err(error) if error.is_absence() => Ok(None),
             other => other.map(Some),
         }
     }

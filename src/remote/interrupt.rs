@@ -1,10 +1,19 @@
-//! Holds Ctrl-C back while a query runs, so that the query can be cancelled before the process ends.
+//! Holds Ctrl-C back while `athena` or `trino` runs a query, so that the query can be cancelled
+//! before the process ends.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const MAX_WAIT_FOR_CANCELLING: Duration = Duration::from_secs(3);
+
+static CALLER_ENDS_PROCESS: AtomicBool = AtomicBool::new(false);
+/// The handlers are installed when the first query starts.
+static FLAGS: LazyLock<Flags> = LazyLock::new(install_handlers);
 
 struct Flags {
     /// While set, a signal ends the process as it always does.
@@ -12,29 +21,27 @@ struct Flags {
     was_signalled: Arc<AtomicBool>,
 }
 
-static CALLER_ENDS_PROCESS: AtomicBool = AtomicBool::new(false);
-static FLAGS: LazyLock<Flags> = LazyLock::new(|| {
+fn install_handlers() -> Flags {
     let flags = Flags {
-        is_idle: Arc::new(true.into()),
-        was_signalled: Arc::default(),
+        is_idle: Arc::new(AtomicBool::new(true)),
+        was_signalled: Arc::new(AtomicBool::new(false)),
     };
     for signal in [SIGINT, SIGTERM] {
         // Without a handler the signal still ends the process, and only the cancelling is lost.
         if !CALLER_ENDS_PROCESS.load(SeqCst) {
-            _ = signal_hook::flag::register_conditional_default(signal, Arc::clone(&flags.is_idle));
+            _ = flag::register_conditional_default(signal, Arc::clone(&flags.is_idle));
         }
-        _ = signal_hook::flag::register(signal, Arc::clone(&flags.was_signalled));
+        _ = flag::register(signal, Arc::clone(&flags.was_signalled));
         // A second signal does not wait.
-        _ = signal_hook::flag::register(signal, Arc::clone(&flags.is_idle));
+        _ = flag::register(signal, Arc::clone(&flags.is_idle));
     }
     flags
-});
+}
 
+/// Signals are held back for as long as this lives.
 pub(super) struct Interrupt;
 
 impl Interrupt {
-    pub const CODE: &str = "Interrupted";
-
     pub fn hold() -> Self {
         FLAGS.is_idle.store(false, SeqCst);
         Self
@@ -44,17 +51,9 @@ impl Interrupt {
         FLAGS.was_signalled.load(SeqCst)
     }
 
+    /// Sleeps, but wakes early for a signal.
     pub fn pause(&self, time: Duration) {
-        let steps = time.as_millis() / 20;
-        (0..steps)
-            .take_while(|_| !self.has_come())
-            .for_each(|_| std::thread::sleep(Duration::from_millis(20)));
-    }
-
-    pub fn error(&self) -> super::RemoteError {
-        let mut error = super::RemoteError::new("", "interrupted; the query was cancelled");
-        error.code = Self::CODE.into();
-        error
+        wait_for(&FLAGS.was_signalled, time);
     }
 }
 
@@ -71,16 +70,18 @@ pub(crate) fn leave_signals_to_caller() {
 
 /// Has the running query cancelled, as a signal would, and waits a moment for that.
 pub(crate) fn cancel_query() {
-    if LazyLock::get(&FLAGS).is_some() {
-        FLAGS.was_signalled.store(true, SeqCst);
-        (0..150)
-            .take_while(|_| !FLAGS.is_idle.load(SeqCst))
-            .for_each(|_| std::thread::sleep(Duration::from_millis(20)));
+    if let Some(flags) = LazyLock::get(&FLAGS) {
+        flags.was_signalled.store(true, SeqCst);
+        wait_for(&flags.is_idle, MAX_WAIT_FOR_CANCELLING);
     }
 }
 
-impl super::RemoteError {
-    pub fn is_interruption(&self) -> bool {
-        self.code == Interrupt::CODE
+/// Sleeps until the flag is set or the time is up.
+fn wait_for(flag: &AtomicBool, time: Duration) {
+    for _ in 0..time.as_millis() / POLL_INTERVAL.as_millis() {
+        if flag.load(SeqCst) {
+            break;
+        }
+        std::thread::sleep(POLL_INTERVAL);
     }
 }

@@ -1,23 +1,21 @@
-//! The SCPs and RCPs above an account.
+//! AWS Organizations: the member accounts, for `aws` to assume a role in, and the SCPs and RCPs
+//! above an account, for a snapshot.
 
 use std::collections::HashMap;
 
 use aws_config::SdkConfig;
 use aws_sdk_organizations::Client;
-use aws_sdk_organizations::types::{PolicyType, PolicyTypeStatus};
+use aws_sdk_organizations::types::{Account, PolicyType, PolicyTypeStatus, Root};
 
+use super::document::document;
 use super::error::{Called, OrAbsent, Remote};
-use super::iam::document;
-use super::session::{Aws, Session};
+use super::session::Session;
 use crate::snapshot::{OrgLevel, Organization};
 
 /// The root, five levels of units, and the account.
 const MAX_LEVELS: usize = 7;
 
-/// Accounts share their upper levels, and Organizations allows few calls a second.
-pub(super) type Levels = HashMap<(String, PolicyType), OrgLevel>;
-
-pub(super) async fn accounts(config: &SdkConfig) -> Remote<Vec<String>> {
+pub(super) async fn active_accounts(config: &SdkConfig) -> Remote<Vec<String>> {
     let pages = Client::new(config)
         .list_accounts()
         .into_paginator()
@@ -25,58 +23,105 @@ pub(super) async fn accounts(config: &SdkConfig) -> Remote<Vec<String>> {
         .try_collect()
         .await
         .called("organizations:ListAccounts")?;
-    let is_active = |account: &&aws_sdk_organizations::types::Account| {
-        account
-            .state()
-            .map(|state| state.as_str())
-            .or(account.status().map(|status| status.as_str()))
-            .is_none_or(|state| state == "ACTIVE")
-    };
     Ok(pages
         .iter()
         .flat_map(|page| page.accounts())
-        .filter(is_active)
+        .filter(|account| is_active(account))
         .filter_map(|account| account.id.clone())
         .collect())
 }
 
-/// Fills in as much as can be read.
-pub(super) async fn read(
-    aws: &Aws,
-    session: &Session,
-    known: &mut Levels,
-    into: &mut Organization,
-) -> Remote<()> {
-    let described = Client::new(&session.config)
-        .describe_organization()
-        .send()
-        .await
-        .called("organizations:DescribeOrganization")
-        .or_absent()?;
-    let (id, management) = described
-        .and_then(|answer| answer.organization)
-        .map(|own| (own.id, own.master_account_id))
-        .unwrap_or_default();
-    into.id = id;
-    // Neither kind binds the management account.
-    if management
-        .as_ref()
-        .is_none_or(|management| *management == session.account)
-    {
-        (into.scps, into.rcps) = (Some(Vec::new()), Some(Vec::new()));
-        return Ok(());
+fn is_active(account: &Account) -> bool {
+    let state = account.state().map(|state| state.as_str());
+    let status = account.status().map(|status| status.as_str());
+    state.or(status).is_none_or(|state| state == "ACTIVE")
+}
+
+/// Reads the policies above one account after another.
+pub(super) struct PolicyReader<'a> {
+    sessions: &'a [Session],
+    /// Tried when no session is in the management account.
+    ambient: &'a SdkConfig,
+    /// By target and type. Accounts share their upper levels, and Organizations allows few calls a
+    /// second.
+    known: HashMap<(String, PolicyType), OrgLevel>,
+}
+
+impl<'a> PolicyReader<'a> {
+    pub fn new(sessions: &'a [Session], ambient: &'a SdkConfig) -> Self {
+        Self {
+            sessions,
+            ambient,
+            known: HashMap::new(),
+        }
     }
-    let manager = aws
-        .sessions
-        .iter()
-        .find(|session| Some(&session.account) == management.as_ref());
-    let client = Client::new(manager.map_or(&aws.ambient, |session| &session.config));
-    let roots = client
-        .list_roots()
-        .send()
-        .await
-        .called("organizations:ListRoots")?;
-    let mut path = vec![session.account.clone()];
+
+    /// Fills in as much as can be read.
+    pub async fn read(&mut self, session: &Session, into: &mut Organization) -> Remote<()> {
+        let described = Client::new(&session.config)
+            .describe_organization()
+            .send()
+            .await
+            .called("organizations:DescribeOrganization")
+            .or_absent()?
+            .and_then(|answer| answer.organization);
+        into.id = described.as_ref().and_then(|own| own.id.clone());
+        let client = match described.and_then(|own| own.master_account_id) {
+            Some(management) if management != session.account => self.client_in(&management),
+            // Neither kind binds the management account.
+            _ => {
+                into.scps = Some(Vec::new());
+                into.rcps = Some(Vec::new());
+                return Ok(());
+            }
+        };
+        let roots = client
+            .list_roots()
+            .send()
+            .await
+            .called("organizations:ListRoots")?;
+        let path = path_from_root(&client, &session.account).await?;
+        for (kind, slot) in [
+            (PolicyType::ServiceControlPolicy, &mut into.scps),
+            (PolicyType::ResourceControlPolicy, &mut into.rcps),
+        ] {
+            let mut levels = Vec::new();
+            if is_enabled(roots.roots(), &kind) {
+                for target in &path {
+                    levels.push(self.level(&client, target, &kind).await?);
+                }
+            }
+            *slot = Some(levels);
+        }
+        Ok(())
+    }
+
+    fn client_in(&self, account: &str) -> Client {
+        match self.sessions.iter().find(|own| own.account == account) {
+            Some(session) => Client::new(&session.config),
+            None => Client::new(self.ambient),
+        }
+    }
+
+    async fn level(
+        &mut self,
+        client: &Client,
+        target: &str,
+        kind: &PolicyType,
+    ) -> Remote<OrgLevel> {
+        let key = (target.to_owned(), kind.clone());
+        if let Some(level) = self.known.get(&key) {
+            return Ok(level.clone());
+        }
+        let level = read_level(client, target, kind).await?;
+        self.known.insert(key, level.clone());
+        Ok(level)
+    }
+}
+
+/// The ids of the root, the units and the account itself.
+async fn path_from_root(client: &Client, account: &str) -> Remote<Vec<String>> {
+    let mut path = vec![account.to_owned()];
     while !path[0].starts_with("r-") && path.len() < MAX_LEVELS {
         let parents = client
             .list_parents()
@@ -90,34 +135,22 @@ pub(super) async fn read(
         };
         path.insert(0, parent);
     }
-    for (kind, into) in [
-        (PolicyType::ServiceControlPolicy, &mut into.scps),
-        (PolicyType::ResourceControlPolicy, &mut into.rcps),
-    ] {
-        let mut types = roots.roots().iter().flat_map(|root| root.policy_types());
-        let is_enabled = types.any(|summary| {
-            summary.r#type() == Some(&kind) && summary.status() == Some(&PolicyTypeStatus::Enabled)
-        });
-        let mut levels = Vec::new();
-        for target in path.iter().filter(|_| is_enabled) {
-            let key = (target.clone(), kind.clone());
-            if !known.contains_key(&key) {
-                known.insert(key.clone(), level(&client, target, &kind).await?);
-            }
-            levels.push(known[&key].clone());
-        }
-        *into = Some(levels);
-    }
-    Ok(())
+    Ok(path)
 }
 
-async fn level(client: &Client, target: &str, kind: &PolicyType) -> Remote<OrgLevel> {
-    let listing = client
+fn is_enabled(roots: &[Root], kind: &PolicyType) -> bool {
+    let mut types = roots.iter().flat_map(|root| root.policy_types());
+    types.any(|summary| {
+        summary.r#type() == Some(kind) && summary.status() == Some(&PolicyTypeStatus::Enabled)
+    })
+}
+
+async fn read_level(client: &Client, target: &str, kind: &PolicyType) -> Remote<OrgLevel> {
+    let pages = client
         .list_policies_for_target()
         .target_id(target)
         .filter(kind.clone())
-        .into_paginator();
-    let pages = listing
+        .into_paginator()
         .send()
         .try_collect()
         .await
@@ -127,22 +160,16 @@ async fn level(client: &Client, target: &str, kind: &PolicyType) -> Remote<OrgLe
         ..OrgLevel::default()
     };
     for summary in pages.iter().flat_map(|page| page.policies()) {
-        let policy = client
+        let answer = client
             .describe_policy()
             .set_policy_id(summary.id.clone())
             .send()
             .await
-            .called("organizations:DescribePolicy")?
-            .policy;
-        level.policies.insert(
-            summary.name().unwrap_or_default().into(),
-            document(
-                policy
-                    .as_ref()
-                    .and_then(|policy| policy.content())
-                    .unwrap_or_default(),
-            ),
-        );
+            .called("organizations:DescribePolicy")?;
+        let name = summary.name().unwrap_or_default();
+        let content = answer.policy().and_then(|policy| policy.content());
+        let policy = document(content.unwrap_or_default());
+        level.policies.insert(name.to_owned(), policy);
     }
     Ok(level)
 }

@@ -1,20 +1,22 @@
-//! A trail's bucket as sources: lists only the folders in scope, and streams each object when it is read.
+//! A trail's bucket as sources. Only the folders in scope are listed; `download` streams each
+//! object when it is read.
 
-use std::io::{self, Cursor, Read};
 use std::sync::Arc;
 
 use aws_sdk_s3::Client;
-use aws_sdk_s3::primitives::ByteStream;
-use futures_util::StreamExt;
-use tokio::runtime::Runtime;
+use futures_util::{StreamExt, stream};
 
+use super::aws::Aws;
 use super::buckets::client;
+use super::download::Object;
 use super::error::{Called, Remote};
-use super::session::{Aws, CONCURRENCY, PATIENCE};
+use super::session::MAX_CALLS_AT_ONCE;
 use crate::model::{Skipped, is_account_id};
-use crate::trail::{Inputs, Progress, Scope, Source};
+use crate::trail::{Inputs, Progress, Scope};
 
-const MAX_RESUMES: u32 = 2;
+const MAX_LISTINGS_AT_ONCE: usize = 2 * MAX_CALLS_AT_ONCE;
+/// Year, month and day.
+const DATE_LEVELS: usize = 3;
 
 #[derive(Debug, PartialEq, Eq)]
 enum Folder {
@@ -41,47 +43,130 @@ fn judge(prefix: &str, scope: &Scope) -> Folder {
             Folder::Foreign
         }
         [_, _, region, ..] if !scope.has_region(region) => Folder::OutOfScope,
-        [_, _, _, ref date @ ..]
-            if !date.is_empty() && !scope.has_date(&date[..date.len().min(3)].join("/")) =>
-        {
-            Folder::OutOfScope
-        }
-        [_, _, _, ref date @ ..]
-            if date.len() >= 3 || scope.from.is_none() && scope.to.is_none() =>
-        {
-            Folder::Whole
-        }
+        [_, _, _, ref below_region @ ..] => judge_date(below_region, scope),
         _ => Folder::Mixed,
     }
 }
 
-/// Keys with their entity tags, and subfolders.
-type Listing = (Vec<(String, String)>, Vec<String>);
-
-async fn list(s3: &Client, bucket: &str, prefix: &str, is_whole: bool) -> Remote<Listing> {
-    let mut pages = s3
-        .list_objects_v2()
-        .bucket(bucket)
-        .prefix(prefix)
-        .set_delimiter((!is_whole).then(|| "/".into()))
-        .into_paginator()
-        .send();
-    let (mut objects, mut folders) = Listing::default();
-    while let Some(page) = pages.try_next().await.called("s3:ListBucket")? {
-        let files = page
-            .contents
-            .into_iter()
-            .flatten()
-            .filter_map(|object| Some((object.key?, object.e_tag.unwrap_or_default())));
-        objects.extend(files.filter(|(key, _)| !key.ends_with('/')));
-        folders.extend(
-            page.common_prefixes
-                .into_iter()
-                .flatten()
-                .filter_map(|folder| folder.prefix),
-        );
+fn judge_date(below_region: &[&str], scope: &Scope) -> Folder {
+    let date = &below_region[..below_region.len().min(DATE_LEVELS)];
+    let wants_every_day = scope.from.is_none() && scope.to.is_none();
+    if !date.is_empty() && !scope.has_date(&date.join("/")) {
+        Folder::OutOfScope
+    } else if date.len() == DATE_LEVELS || wants_every_day {
+        Folder::Whole
+    } else {
+        Folder::Mixed
     }
-    Ok((objects, folders))
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ListedObject {
+    key: String,
+    entity_tag: String,
+}
+
+#[derive(Default)]
+struct Listing {
+    objects: Vec<ListedObject>,
+    folders: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Depth {
+    OneLevel,
+    AllLevels,
+}
+
+/// A descent through a bucket's folders, a level at a time.
+struct Walk<'a> {
+    s3: &'a Client,
+    bucket: &'a str,
+    scope: &'a Scope,
+    progress: &'a Progress,
+    objects: Vec<ListedObject>,
+    /// Folders that could not be listed.
+    skipped: Vec<Skipped>,
+    has_foreign_folders: bool,
+}
+
+impl Walk<'_> {
+    /// An error means that not even the first listing worked.
+    async fn run(&mut self, prefix: &str) -> Remote<()> {
+        let mut top = list(self.s3, self.bucket, prefix, Depth::OneLevel).await?;
+        // `logs` means the folder `logs/` where there is one, and not `logs-old/` too.
+        let as_folder = format!("{prefix}/");
+        let is_object = top.objects.iter().any(|object| object.key == prefix);
+        if is_object || top.folders.contains(&as_folder) {
+            top.objects.retain(|object| object.key == prefix);
+            top.folders.retain(|folder| *folder == as_folder);
+        }
+        self.objects = top.objects;
+        let mut folders = top.folders;
+        while !folders.is_empty() {
+            folders = self.descend(&folders).await;
+        }
+        Ok(())
+    }
+
+    /// Lists those of the folders that are in scope, and gives the next level.
+    async fn descend(&mut self, folders: &[String]) -> Vec<String> {
+        let mut wanted = Vec::new();
+        for folder in folders {
+            match judge(folder, self.scope) {
+                Folder::OutOfScope => {}
+                Folder::Foreign => self.has_foreign_folders = true,
+                Folder::Mixed => wanted.push((folder, Depth::OneLevel)),
+                Folder::Whole => wanted.push((folder, Depth::AllLevels)),
+            }
+        }
+        let s3 = self.s3;
+        let bucket = self.bucket;
+        let mut listings = stream::iter(wanted)
+            .map(|(folder, depth)| async move { (folder, list(s3, bucket, folder, depth).await) })
+            .buffered(MAX_LISTINGS_AT_ONCE);
+        let mut next_level = Vec::new();
+        while let Some((folder, result)) = listings.next().await {
+            match result {
+                Ok(listing) => {
+                    self.objects.extend(listing.objects);
+                    // A server that gave a folder as its own subfolder would make the walk endless.
+                    let below = listing.folders.into_iter();
+                    next_level.extend(below.filter(|below| below.len() > folder.len()));
+                }
+                Err(error) => {
+                    let url = format!("s3://{bucket}/{folder}");
+                    self.skipped.push(Skipped::new(&url, error));
+                }
+            }
+            let stage = format!("Listing s3://{bucket}: {} objects", self.objects.len());
+            self.progress.announce(stage);
+        }
+        next_level
+    }
+}
+
+async fn list(s3: &Client, bucket: &str, prefix: &str, depth: Depth) -> Remote<Listing> {
+    let mut request = s3.list_objects_v2().bucket(bucket).prefix(prefix);
+    if depth == Depth::OneLevel {
+        request = request.delimiter("/");
+    }
+    let mut pages = request.into_paginator().send();
+    let mut listing = Listing::default();
+    while let Some(page) = pages.try_next().await.called("s3:ListBucket")? {
+        for object in page.contents.unwrap_or_default() {
+            if let Some(key) = object.key
+                && !key.ends_with('/')
+            {
+                let entity_tag = object.e_tag.unwrap_or_default();
+                listing.objects.push(ListedObject { key, entity_tag });
+            }
+        }
+        let folders = page.common_prefixes.unwrap_or_default();
+        let prefixes = folders.into_iter().filter_map(|folder| folder.prefix);
+        listing.folders.extend(prefixes);
+    }
+    Ok(listing)
 }
 
 impl Aws {
@@ -94,72 +179,39 @@ impl Aws {
         inputs: &mut Inputs,
     ) -> Remote<()> {
         let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
-        let (s3, mut objects) = self.runtime.block_on(async {
-            let s3 = self.client_for(bucket, prefix).await?;
-            let (mut objects, mut folders) = list(&s3, bucket, prefix, false).await?;
-            // `logs` means the folder `logs/` where there is one, and not `logs-old/` too.
-            if folders.contains(&format!("{prefix}/"))
-                || objects.iter().any(|(key, _)| key == prefix)
-            {
-                objects.retain(|(key, _)| key == prefix);
-                folders.retain(|folder| *folder == format!("{prefix}/"));
-            }
-            let mut has_foreign = false;
-            while !folders.is_empty() {
-                let judged: Vec<_> = folders
-                    .drain(..)
-                    .map(|folder| (judge(&folder, scope), folder))
-                    .collect();
-                has_foreign |= judged.iter().any(|(kind, _)| *kind == Folder::Foreign);
-                let wanted = judged
-                    .iter()
-                    .filter(|(kind, _)| matches!(kind, Folder::Mixed | Folder::Whole));
-                let listings = futures_util::stream::iter(wanted).map(async |(kind, folder)| {
-                    (
-                        folder,
-                        list(&s3, bucket, folder, *kind == Folder::Whole).await,
-                    )
-                });
-                let mut listings = std::pin::pin!(listings.buffered(2 * CONCURRENCY));
-                while let Some((folder, listing)) = listings.next().await {
-                    let (found, below) = listing
-                        .map_err(|error| {
-                            inputs
-                                .skipped
-                                .push(Skipped::new(&format!("s3://{bucket}/{folder}"), error))
-                        })
-                        .unwrap_or_default();
-                    objects.extend(found);
-                    folders.extend(below.into_iter().filter(|below| below.len() > folder.len()));
-                    progress.announce(format!("Listing s3://{bucket}: {} objects", objects.len()));
-                }
-            }
-            inputs.notes.extend(has_foreign.then(|| {
-                format!("Not read from s3://{place}: digests, Insights and other services' logs.")
-            }));
-            Remote::Ok((s3, objects))
-        })?;
-        inputs.notes.extend(scope.note(&format!("s3://{place}")));
-        if objects.is_empty() {
-            inputs.skipped.push(Skipped::new(
-                &format!("s3://{place}"),
-                "it has no objects for these days, accounts and regions; check the prefix and --since",
-            ));
+        let s3 = self.runtime.block_on(self.client_for(bucket, prefix))?;
+        let mut walk = Walk {
+            s3: &s3,
+            bucket,
+            scope,
+            progress,
+            objects: Vec::new(),
+            skipped: Vec::new(),
+            has_foreign_folders: false,
+        };
+        self.runtime.block_on(walk.run(prefix))?;
+
+        let url = format!("s3://{place}");
+        if walk.has_foreign_folders {
+            let note = format!("Not read from {url}: digests, Insights and other services' logs.");
+            inputs.notes.push(note);
         }
-        objects.sort_unstable();
-        for (key, tag) in objects {
-            let object = Arc::new(Object {
+        inputs.notes.extend(scope.note(&url));
+        inputs.skipped.extend(walk.skipped);
+        if walk.objects.is_empty() {
+            let reason = "it has no objects for these days, accounts and regions; \
+                          check the prefix and --since";
+            inputs.skipped.push(Skipped::new(&url, reason));
+        }
+        walk.objects.sort_unstable();
+        for listed in walk.objects {
+            let object = Object {
                 runtime: Arc::clone(&self.runtime),
                 s3: s3.clone(),
                 bucket: bucket.to_owned(),
-                key,
-            });
-            let name = format!("s3://{bucket}/{}", object.key);
-            inputs.sources.push(Source::remote(
-                name,
-                tag,
-                Arc::new(move || Ok(Box::new(Download::start(Arc::clone(&object))?))),
-            ));
+                key: listed.key,
+            };
+            inputs.sources.push(object.into_source(listed.entity_tag));
         }
         Ok(())
     }
@@ -175,89 +227,14 @@ impl Aws {
             .max_keys(1)
             .send()
             .await;
-        match result
-            .as_ref()
-            .err()
-            .and_then(|error| error.raw_response()?.headers().get("x-amz-bucket-region"))
+        if let Err(error) = &result
+            && let Some(response) = error.raw_response()
+            && let Some(region) = response.headers().get("x-amz-bucket-region")
         {
-            Some(region) => Ok(client(&self.main, Some(region))),
-            None => result.called("s3:ListBucket").map(|_| s3),
+            return Ok(client(&self.main, Some(region)));
         }
-    }
-}
-
-struct Object {
-    runtime: Arc<Runtime>,
-    s3: Client,
-    bucket: String,
-    key: String,
-}
-
-impl Object {
-    fn get(&self, from: u64) -> io::Result<ByteStream> {
-        let request = self
-            .s3
-            .get_object()
-            .bucket(&self.bucket)
-            .key(&self.key)
-            .set_range((from > 0).then(|| format!("bytes={from}-")));
-        self.runtime
-            .block_on(request.send())
-            .called("s3:GetObject")
-            .map(|answer| answer.body)
-            .map_err(|error| match error.code.as_str() {
-                "InvalidObjectState" => io::Error::other("it is archived; restore it first"),
-                _ => io::Error::other(error),
-            })
-    }
-}
-
-struct Download {
-    body: ByteStream,
-    object: Arc<Object>,
-    chunk: Cursor<Vec<u8>>,
-    received: u64,
-    resumes: u32,
-}
-
-impl Download {
-    fn start(object: Arc<Object>) -> io::Result<Self> {
-        Ok(Self {
-            body: object.get(0)?,
-            object,
-            chunk: Cursor::default(),
-            received: 0,
-            resumes: 0,
-        })
-    }
-}
-
-impl Read for Download {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.chunk.position() == self.chunk.get_ref().len() as u64 {
-            match self
-                .object
-                .runtime
-                .block_on(async { tokio::time::timeout(PATIENCE, self.body.try_next()).await })
-            {
-                Ok(Ok(None)) => return Ok(0),
-                Ok(Ok(Some(bytes))) => {
-                    (self.received, self.chunk) = (
-                        self.received + bytes.len() as u64,
-                        Cursor::new(bytes.into()),
-                    )
-                }
-                _ if self.resumes < MAX_RESUMES => {
-                    (self.resumes, self.body) = (self.resumes + 1, self.object.get(self.received)?)
-                }
-                _ => {
-                    return Err(io::Error::other(
-                        "the download kept breaking off; try again",
-                    ));
-                }
-            }
-        }
-        self.chunk.read(buffer)
+        result.called("s3:ListBucket")?;
+        Ok(s3)
     }
 }
 

@@ -1,21 +1,25 @@
-//! Trino's HTTP protocol.
+//! Trino as an engine for `table`, over its HTTP protocol: post the query, then follow each page's
+//! link to the next.
 
 use std::time::Duration;
 
 use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
-use ureq::http::{Method, Request, Uri};
+use ureq::http::{Method, Request, Response, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 
 use super::error::{Remote, RemoteError};
 use super::interrupt::Interrupt;
-use super::session::PATIENCE;
-use super::table::{Answer, Engine, size};
+use super::session::{ATTEMPT_TIMEOUT, CONNECT_TIMEOUT};
+use super::table::{Answer, Column, SqlEngine, size_in_words};
 use crate::text::{member, member_items, member_text};
 use crate::trail::Progress;
 
 const MAX_ATTEMPTS: u32 = 6;
 const MAX_PAGE_BYTES: u64 = 256 << 20;
+/// Before the second attempt. Each later pause is twice as long.
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Trino {
     agent: ureq::Agent,
@@ -24,57 +28,53 @@ pub(crate) struct Trino {
     authorization: Option<String>,
 }
 
-fn failure(cause: impl std::fmt::Display) -> RemoteError {
-    RemoteError::new("", format!("Trino: {cause}"))
+/// What came of sending a request once.
+enum Reply {
+    Answered { status: u16, body: Vec<u8> },
+    Broken(ureq::Error),
+}
+
+impl Reply {
+    fn read(mut response: Response<ureq::Body>) -> Self {
+        let status = response.status().as_u16();
+        let limited = response.body_mut().with_config().limit(MAX_PAGE_BYTES);
+        match limited.read_to_vec() {
+            Ok(body) => Self::Answered { status, body },
+            Err(error) => Self::Broken(error),
+        }
+    }
+
+    fn is_worth_retrying(&self, method: &Method) -> bool {
+        match self {
+            Self::Answered { status, .. } => matches!(*status, 429 | 502..=504),
+            // Asking for a page again is safe; sending the query again is not.
+            Self::Broken(_) => *method == Method::GET,
+        }
+    }
 }
 
 impl Trino {
-    /// The password or token comes from `TRINO_PASSWORD` or `TRINO_TOKEN`, since a command line is public.
+    /// The password or token comes from `TRINO_PASSWORD` or `TRINO_TOKEN`, since a command line is
+    /// public.
     pub fn new(url: &str, user: &str, certificates: Option<&[u8]>) -> Remote<Self> {
-        let base = url
-            .parse::<Uri>()
-            .ok()
-            .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")) && !url.contains('@'));
-        let base = base.ok_or_else(|| {
-            failure("give the URL as https://HOST:PORT, the user with --trino-user and the password in TRINO_PASSWORD")
-        })?;
-        let secret = |name| std::env::var(name).ok().filter(|secret| !secret.is_empty());
-        let basic = |password| {
-            format!(
-                "Basic {}",
-                base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"))
-            )
-        };
-        let authorization = secret("TRINO_TOKEN")
-            .map(|token| format!("Bearer {token}"))
-            .or(secret("TRINO_PASSWORD").map(basic));
+        let base = parse_url(url)?;
+        let authorization = authorization(user);
         let is_local = matches!(base.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
         if authorization.is_some() && base.scheme_str() == Some("http") && !is_local {
             return Err(failure("a password or token is sent only over https"));
         }
-        let roots = certificates.map_or(RootCerts::PlatformVerifier, |pem| {
-            ureq::tls::parse_pem(pem)
-                .filter_map(|item| {
-                    if let Ok(PemItem::Certificate(certificate)) = item {
-                        Some(certificate)
-                    } else {
-                        None
-                    }
-                })
-                .into()
-        });
-        let config = ureq::Agent::config_builder()
-            .timeout_global(Some(2 * PATIENCE))
-            .timeout_connect(Some(Duration::from_secs(5)));
-        let config = config
+        let tls = TlsConfig::builder().root_certs(root_certificates(certificates));
+        let mut config = ureq::Agent::config_builder()
+            .timeout_global(Some(2 * ATTEMPT_TIMEOUT))
+            .timeout_connect(Some(CONNECT_TIMEOUT))
             .http_status_as_error(false)
             .max_redirects(0)
-            .tls_config(TlsConfig::builder().root_certs(roots).build());
-        let agent = if is_local { config.proxy(None) } else { config }
-            .build()
-            .into();
+            .tls_config(tls.build());
+        if is_local {
+            config = config.proxy(None);
+        }
         Ok(Self {
-            agent,
+            agent: config.build().into(),
             base,
             user: user.to_owned(),
             authorization,
@@ -82,129 +82,172 @@ impl Trino {
     }
 
     fn send(&self, method: &Method, url: &str, body: &str, interrupt: &Interrupt) -> Remote<Value> {
-        let mut attempt = 0;
+        let mut attempt = 1;
+        let mut pause = FIRST_PAUSE;
         loop {
-            let request = Request::builder()
-                .method(method)
-                .uri(url)
-                .header("X-Trino-User", &self.user)
-                .header("X-Trino-Source", "iamdx");
-            let request = self.authorization.iter().fold(request, |request, value| {
-                request.header("Authorization", value)
-            });
-            let result = if *method == Method::POST {
-                request.body(body).map(|request| self.agent.run(request))
-            } else {
-                request.body(()).map(|request| self.agent.run(request))
-            };
-            let result = result.map_err(failure)?.and_then(|mut answer| {
-                Ok((
-                    answer.status().as_u16(),
-                    answer
-                        .body_mut()
-                        .with_config()
-                        .limit(MAX_PAGE_BYTES)
-                        .read_to_vec()?,
-                ))
-            });
-            attempt += 1;
-            match result {
-                Ok((200, body)) => {
-                    return serde_json::from_slice(&body).map_err(|_| {
-                        failure(format!("{} does not answer as Trino does", self.base))
-                    });
-                }
-                Ok((204, _)) => return Ok(Value::Null),
-                Ok((401 | 403, _)) => {
-                    return Err(failure(
-                        "the login was refused; set TRINO_PASSWORD or TRINO_TOKEN, and --trino-user",
-                    ));
-                }
-                Ok((429 | 502..=504, _)) if attempt < MAX_ATTEMPTS => {}
-                // Asking for a page again is safe; sending the query again is not.
-                Err(_) if *method == Method::GET && attempt < MAX_ATTEMPTS => {}
-                Ok((status, body)) => {
-                    return Err(failure(format!(
-                        "HTTP {status}: {}",
-                        String::from_utf8_lossy(&body)
-                    )));
-                }
-                Err(error) => return Err(failure(format!("cannot reach {}: {error}", self.base))),
+            let reply = self.send_once(method, url, body)?;
+            if attempt == MAX_ATTEMPTS || !reply.is_worth_retrying(method) {
+                return self.page_from(reply);
             }
-            interrupt.pause(Duration::from_millis(50 << attempt));
+            interrupt.pause(pause);
+            attempt += 1;
+            pause *= 2;
         }
     }
 
-    /// Credentials go only to the server that the user named, whatever name it gives itself behind a proxy.
+    /// An error means that the request could not even be built.
+    fn send_once(&self, method: &Method, url: &str, body: &str) -> Remote<Reply> {
+        let mut request = Request::builder()
+            .method(method)
+            .uri(url)
+            .header("X-Trino-User", &self.user)
+            .header("X-Trino-Source", "iamdx");
+        if let Some(authorization) = &self.authorization {
+            request = request.header("Authorization", authorization);
+        }
+        let response = if *method == Method::POST {
+            self.agent.run(request.body(body).map_err(failure)?)
+        } else {
+            self.agent.run(request.body(()).map_err(failure)?)
+        };
+        Ok(response.map_or_else(Reply::Broken, Reply::read))
+    }
+
+    fn page_from(&self, reply: Reply) -> Remote<Value> {
+        let base = &self.base;
+        let (status, body) = match reply {
+            Reply::Answered { status, body } => (status, body),
+            Reply::Broken(error) => return Err(failure(format!("cannot reach {base}: {error}"))),
+        };
+        match status {
+            200 => serde_json::from_slice(&body)
+                .map_err(|_| failure(format!("{base} does not answer as Trino does"))),
+            204 => Ok(Value::Null),
+            401 | 403 => Err(failure(
+                "the login was refused; set TRINO_PASSWORD or TRINO_TOKEN, and --trino-user",
+            )),
+            _ => {
+                let text = String::from_utf8_lossy(&body);
+                Err(failure(format!("HTTP {status}: {text}")))
+            }
+        }
+    }
+
+    /// Credentials go only to the server that the user named, whatever name it gives itself behind
+    /// a proxy.
     fn on_own_server(&self, url: &str) -> Remote<String> {
-        let path = url
-            .parse::<Uri>()
-            .map_err(failure)?
-            .path_and_query()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        Ok(format!(
-            "{}://{}{path}",
-            self.base.scheme_str().unwrap_or_default(),
-            self.base
-                .authority()
-                .map_or("", |authority| authority.as_str())
-        ))
+        let url = url.parse::<Uri>().map_err(failure)?;
+        let scheme = self.base.scheme_str().unwrap_or_default();
+        let authority = self.base.authority().map_or("", |own| own.as_str());
+        let path = url.path_and_query().map(ToString::to_string);
+        let path = path.unwrap_or_default();
+        Ok(format!("{scheme}://{authority}{path}"))
     }
 }
 
-impl Engine for Trino {
+impl SqlEngine for Trino {
     fn run(
         &self,
         sql: &str,
         progress: &Progress,
-        row: &mut dyn FnMut(&[Option<&str>]),
+        on_row: &mut dyn FnMut(&[Option<&str>]),
     ) -> Remote<Answer> {
         let interrupt = Interrupt::hold();
-        let mut page = self.send(
-            &Method::POST,
-            &format!(
-                "{}/v1/statement",
-                self.base.to_string().trim_end_matches('/')
-            ),
-            sql,
-            &interrupt,
-        )?;
+        let base = self.base.to_string();
+        let url = format!("{}/v1/statement", base.trim_end_matches('/'));
+        let mut page = self.send(&Method::POST, &url, sql, &interrupt)?;
         let mut answer = Answer {
             columns: Vec::new(),
             bytes_scanned: 0,
         };
         loop {
-            if let Some(error) = member(&page, "error") {
-                return Err(failure(
-                    member_text(error, "message").unwrap_or("the query failed"),
-                ));
-            }
-            if answer.columns.is_empty() {
-                let text = |column, key| member_text(column, key).unwrap_or_default().to_owned();
-                answer.columns = member_items(&page, "columns")
-                    .iter()
-                    .map(|column| (text(column, "name"), text(column, "type")))
-                    .collect();
-            }
-            member_items(&page, "data")
-                .iter()
-                .filter_map(Value::as_array)
-                .for_each(|cells| row(&cells.iter().map(Value::as_str).collect::<Vec<_>>()));
-            answer.bytes_scanned = page
-                .pointer("/stats/physicalInputBytes")
-                .and_then(Value::as_u64)
-                .unwrap_or(answer.bytes_scanned);
-            progress.announce(format!("Trino has scanned {}", size(answer.bytes_scanned)));
+            read_page(&page, &mut answer, on_row)?;
+            let scanned = size_in_words(answer.bytes_scanned);
+            progress.announce(format!("Trino has scanned {scanned}"));
             let Some(next) = member_text(&page, "nextUri") else {
                 return Ok(answer);
             };
             let next = self.on_own_server(next)?;
             if interrupt.has_come() {
                 self.send(&Method::DELETE, &next, "", &interrupt)?;
-                return Err(interrupt.error());
+                return Err(RemoteError::interruption());
             }
             page = self.send(&Method::GET, &next, "", &interrupt)?;
         }
     }
+}
+
+fn read_page(
+    page: &Value,
+    answer: &mut Answer,
+    on_row: &mut dyn FnMut(&[Option<&str>]),
+) -> Remote<()> {
+    if let Some(error) = member(page, "error") {
+        let message = member_text(error, "message").unwrap_or("the query failed");
+        return Err(failure(message));
+    }
+    if answer.columns.is_empty() {
+        answer.columns = member_items(page, "columns").iter().map(column).collect();
+    }
+    for row in member_items(page, "data")
+        .iter()
+        .filter_map(Value::as_array)
+    {
+        let cells: Vec<_> = row.iter().map(Value::as_str).collect();
+        on_row(&cells);
+    }
+    let scanned = page.pointer("/stats/physicalInputBytes");
+    if let Some(bytes) = scanned.and_then(Value::as_u64) {
+        answer.bytes_scanned = bytes;
+    }
+    Ok(())
+}
+
+fn column(column: &Value) -> Column {
+    Column {
+        name: member_text(column, "name").unwrap_or_default().to_owned(),
+        sql_type: member_text(column, "type").unwrap_or_default().to_owned(),
+    }
+}
+
+fn parse_url(url: &str) -> Remote<Uri> {
+    let has_login = url.contains('@');
+    match url.parse::<Uri>() {
+        Ok(uri) if matches!(uri.scheme_str(), Some("http" | "https")) && !has_login => Ok(uri),
+        _ => Err(failure(
+            "give the URL as https://HOST:PORT, the user with --trino-user \
+             and the password in TRINO_PASSWORD",
+        )),
+    }
+}
+
+/// The value of the `Authorization` header. A token goes before a password.
+fn authorization(user: &str) -> Option<String> {
+    if let Some(token) = secret("TRINO_TOKEN") {
+        return Some(format!("Bearer {token}"));
+    }
+    let password = secret("TRINO_PASSWORD")?;
+    let login = STANDARD.encode(format!("{user}:{password}"));
+    Some(format!("Basic {login}"))
+}
+
+fn secret(variable: &str) -> Option<String> {
+    let secret = std::env::var(variable).ok();
+    secret.filter(|secret| !secret.is_empty())
+}
+
+/// The certificates in a PEM file, or else those that the system trusts.
+fn root_certificates(pem: Option<&[u8]>) -> RootCerts {
+    let Some(pem) = pem else {
+        return RootCerts::PlatformVerifier;
+    };
+    let certificates = ureq::tls::parse_pem(pem).filter_map(|item| match item {
+        Ok(PemItem::Certificate(certificate)) => Some(certificate),
+        _ => None,
+    });
+    certificates.into()
+}
+
+fn failure(cause: impl std::fmt::Display) -> RemoteError {
+    RemoteError::without_call(format!("Trino: {cause}"))
 }
