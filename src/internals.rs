@@ -4,39 +4,27 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::{Event, KeyCode};
 
-use crate::diagnose::{self, Filter, RuleSet, World};
+use crate::engine::{Engine, Filter, Loaded};
 use crate::model::Report;
-use crate::snapshot::Snapshot;
-use crate::trail::{self, History, Inputs, Progress, Source};
-use crate::{message, policy, tui};
+use crate::{message, policy, trail, tui};
 
-pub struct Logs(History);
+pub struct Logs(Loaded);
 
 impl Logs {
     pub fn decode(bytes: &[u8]) -> Self {
-        Self(trail::load(
-            &Inputs {
-                sources: vec![Source::bytes("input", bytes)],
-                ..Inputs::default()
-            },
-            &Progress::default(),
-        ))
+        Self(Loaded::from_bytes(bytes))
     }
 }
 
-pub struct Rules(RuleSet);
+pub struct Rules(Engine);
 
 impl Rules {
     pub fn built_in() -> Self {
-        Self(RuleSet::built_in())
+        Self(Engine::default())
     }
 
     pub fn scan(&self, logs: &Logs) -> Report {
-        diagnose::scan(
-            &self.0,
-            &World::new(&logs.0, &Snapshot::default()),
-            &Filter::default(),
-        )
+        self.0.scan(&logs.0, &Filter::default())
     }
 }
 
@@ -78,9 +66,14 @@ pub fn read_athena_struct(text: &str) -> Option<serde_json::Value> {
 pub fn decide_with(document: &str) -> Option<serde_json::Value> {
     let document = policy::document_from(&document.into()).ok()?;
     let request = serde_json::json!({
-        "principal": "arn:aws:sts::111122223333:assumed-role/app/1", "action": "s3:GetObject", "resource": "arn:aws:s3:::b/é",
+        "principal": "arn:aws:sts::111122223333:assumed-role/app/1",
+        "action": "s3:GetObject",
+        "resource": "arn:aws:s3:::b/é",
         "context": {"a": "1", "b": ["2026-03-09", "10.0.0.1", "arn:aws:s3:::b"]},
-        "identity_policies": [document], "resource_policy": document, "boundary": document, "scps": [[document]],
+        "identity_policies": [document],
+        "resource_policy": document,
+        "boundary": document,
+        "scps": [[document]],
     });
     Some(
         crate::Simulation::from_json(&request.to_string())

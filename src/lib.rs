@@ -1,7 +1,8 @@
 //! iamdx tells why AWS refused a call, and how to fix it.
 //!
-//! The command line and its JSON are the product. This library holds the report's types, and a few entry points for
-//! programs that want a diagnosis or a policy decision without starting a process.
+//! The command line and its JSON are the product. This library holds the report's types, and a few
+//! entry points for programs that want a diagnosis or a policy decision without starting a process.
+//! docs/architecture.md is the map of what lies behind them.
 //!
 //! ```
 //! let report = iamdx::Diagnoser::default().explain(
@@ -16,6 +17,8 @@
 mod catalog;
 mod cli;
 mod diagnose;
+mod edit;
+mod engine;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
@@ -28,12 +31,14 @@ mod remote;
 mod report;
 mod rules;
 mod snapshot;
+mod state;
 mod store;
 mod text;
 mod trail;
 mod tui;
 
-pub use cli::{Diagnoser, run};
+pub use cli::run;
+pub use engine::Diagnoser;
 pub use model::{
     Alternative, Confidence, Coverage, Evidence, Facts, Finding, Fix, FixKind, Report, Severity,
     Skipped, Status, StepResult, Suppressed, Time, TraceStep, Unexplained,

@@ -9,10 +9,14 @@ const WITH_RESOURCE_POLICIES: &str = "s3 kms sqs sns secretsmanager lambda ecr e
 
 /// Whether the service assumes the roles handed to it as `SERVICE.amazonaws.com`.
 pub(crate) fn assumes_roles_under_its_own_name(service: &str) -> bool {
-    ASSUMING_UNDER_OWN_NAME.split(' ').any(|known| known == service)
+    ASSUMING_UNDER_OWN_NAME
+        .split(' ')
+        .any(|known| known == service)
 }
 
 /// Whether the service's resources can carry a policy of their own.
 pub(crate) fn has_resource_policies(service: &str) -> bool {
-    WITH_RESOURCE_POLICIES.split(' ').any(|known| known == service)
+    WITH_RESOURCE_POLICIES
+        .split(' ')
+        .any(|known| known == service)
 }

@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use clap::{Args, ColorChoice, Parser, Subcommand};
 
-use super::when;
+use crate::engine::{FailOn, Format, Partitions, when};
 use crate::model::Time;
-use crate::remote::Partitions;
-use crate::report::Format;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -238,15 +236,6 @@ pub(super) struct SqlArgs {
     /// Trust these certificates (PEM) for Trino instead of the system's
     #[arg(long, value_name = "FILE", requires = "trino")]
     pub trino_ca: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum FailOn {
-    Error,
-    Warning,
-    Note,
-    Never,
 }
 
 #[derive(Args)]

@@ -1,13 +1,21 @@
-//! Standard output, standard error, progress, and files that appear whole or not at all.
+//! Standard output, standard error and the progress bar.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
-use std::sync::mpsc::RecvTimeoutError;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
+use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::trail::Progress;
+use crate::engine::Progress;
+
+/// For files, and for a pipe when `COLUMNS` is not set.
+pub(super) const DEFAULT_WIDTH: usize = 100;
+const MIN_WIDTH: usize = 40;
+const MAX_WIDTH: usize = 120;
+const BAR_STEPS: u64 = 1000;
+const BAR_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(super) fn choose_colour(choice: clap::ColorChoice) {
     match choice {
@@ -18,33 +26,27 @@ pub(super) fn choose_colour(choice: clap::ColorChoice) {
 }
 
 pub(super) fn width() -> usize {
-    let from_terminal =
-        terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
-    from_terminal
-        .or_else(|| std::env::var("COLUMNS").ok()?.parse().ok())
-        .unwrap_or(100)
-        .clamp(40, 120)
+    let terminal = terminal_size::terminal_size_of(io::stdout());
+    let columns = match terminal {
+        Some((width, _)) => Some(usize::from(width.0)),
+        None => std::env::var("COLUMNS")
+            .ok()
+            .and_then(|columns| columns.parse().ok()),
+    };
+    columns.unwrap_or(DEFAULT_WIDTH).clamp(MIN_WIDTH, MAX_WIDTH)
 }
 
 /// A reader that has had enough, such as `head`, is no error.
 pub(super) fn unless_closed(result: io::Result<()>) -> Result<()> {
-    result
-        .or_else(|error| {
-            if error.kind() == io::ErrorKind::BrokenPipe {
-                Ok(())
-            } else {
-                Err(error)
-            }
-        })
-        .context("cannot write to standard output")
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to standard output"),
+    }
 }
 
 pub(super) fn print(bytes: &[u8]) -> Result<()> {
-    unless_closed(
-        io::stdout()
-            .write_all(bytes)
-            .and_then(|()| io::stdout().flush()),
-    )
+    let mut stdout = io::stdout().lock();
+    unless_closed(stdout.write_all(bytes).and_then(|()| stdout.flush()))
 }
 
 /// Keeps the colours only where they are wanted.
@@ -58,99 +60,48 @@ pub(super) fn print_styled(text: &str) -> Result<()> {
 }
 
 /// Writes to standard error. If even that fails, there is nobody left to tell.
-pub(super) fn tell(label: &str, text: &str) {
-    let style = if label == "error" {
-        anstyle::AnsiColor::Red.on_default().bold()
-    } else {
-        anstyle::Style::new().bold()
-    };
-    _ = if label.is_empty() {
-        writeln!(anstream::stderr(), "{text}")
-    } else {
-        writeln!(anstream::stderr(), "{style}{label}:{style:#} {text}")
-    };
+pub(super) fn tell(text: &str) {
+    _ = writeln!(anstream::stderr(), "{text}");
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Readers {
-    Owner,
-    Usual,
+fn labelled(label: &str, style: Style, text: &str) {
+    tell(&format!("{style}{label}:{style:#} {text}"));
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
+pub(super) fn error(text: &str) {
+    labelled("error", AnsiColor::Red.on_default().bold(), text);
 }
 
-/// Finds a wrong path before the work rather than after it.
-pub(super) fn check_writable(path: &Path) -> Result<()> {
-    anyhow::ensure!(
-        folder_of(path).is_dir(),
-        "cannot write {}: the folder {} does not exist",
-        path.display(),
-        folder_of(path).display()
-    );
-    anyhow::ensure!(
-        !path.is_dir(),
-        "cannot write {}: it is a folder",
-        path.display()
-    );
-    Ok(())
+pub(super) fn warn(text: &str) {
+    labelled("warning", Style::new().bold(), text);
 }
 
-pub(super) fn write_file(path: &Path, bytes: &[u8], readers: Readers) -> Result<()> {
-    let write = || {
-        // A device or pipe cannot be replaced, only written to.
-        if path.exists() && !path.is_file()
-            || path.starts_with("/dev") && !path.starts_with("/dev/shm")
-        {
-            return std::fs::OpenOptions::new()
-                .append(true)
-                .open(path)?
-                .write_all(bytes);
-        }
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(
-            if readers == Readers::Owner {
-                0o600
-            } else {
-                0o666
-            },
-        ));
-        #[cfg(not(unix))]
-        let _ = readers;
-        let mut draft = builder.prefix(".iamdx-").tempfile_in(folder_of(&path))?;
-        draft.as_file_mut().write_all(bytes)?;
-        draft.persist(&path).map(drop).map_err(|error| error.error)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+pub(super) fn note(text: &str) {
+    labelled("note", Style::new().bold(), text);
 }
 
 /// Shows a progress bar on a terminal while `work` runs, unless it is quick.
 pub(super) fn with_progress<T>(work: impl FnOnce(&Progress) -> T) -> T {
-    let progress = Progress::default();
+    let progress = &Progress::default();
     if !io::stderr().is_terminal() {
-        return work(&progress);
+        return work(progress);
     }
-    let (done, running) = std::sync::mpsc::channel::<()>();
+    let (working, done) = channel();
     std::thread::scope(|scope| {
-        let progress = &progress;
-        scope.spawn(move || {
-            let style = indicatif::ProgressStyle::with_template("{spinner} {bar:24} {wide_msg}")
-                .expect("a literal template is valid");
-            let bar = indicatif::ProgressBar::new(1000).with_style(style);
-            while running.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout)
-            {
-                bar.set_position((progress.fraction() * 1000.0) as u64);
-                bar.set_message(progress.describe());
-            }
-            bar.finish_and_clear();
-        });
+        scope.spawn(move || show_until(&done, progress));
         let result = work(progress);
-        drop(done);
+        drop(working);
         result
     })
+}
+
+fn show_until(done: &Receiver<()>, progress: &Progress) {
+    let style = ProgressStyle::with_template("{spinner} {bar:24} {wide_msg}")
+        .expect("a literal template is valid");
+    let bar = ProgressBar::new(BAR_STEPS).with_style(style);
+    while done.recv_timeout(BAR_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+        bar.set_position((progress.fraction() * BAR_STEPS as f64) as u64);
+        bar.set_message(progress.describe());
+    }
+    bar.finish_and_clear();
 }

@@ -1,157 +1,160 @@
 //! From a report to its files and the exit status.
 
-use std::path::{Path, PathBuf};
+use std::io::{IsTerminal, stdout};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::Exit;
-use super::args::{FailOn, ReportArgs};
-use super::baseline::Baseline;
-use super::config::Config;
-use super::output::{self, Readers};
-use crate::model::{Report, Severity};
-use crate::report::{self, Format, Redactor, text::Layout};
+use super::args::ReportArgs;
+use super::exit::Exit;
+use super::output;
+use crate::engine::files::{self, Readers};
+use crate::engine::{Baseline, Config, FailOn, Format};
+use crate::model::Report;
+use crate::report::{self, Redactor, text::Layout};
+
+const MAX_WARNINGS: usize = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Target<'p> {
+    format: Format,
+    /// `None` is standard output.
+    path: Option<&'p Path>,
+}
 
 /// The options of a report, checked before any work is done.
 pub(super) struct Publisher<'p> {
     args: &'p ReportArgs,
-    config: &'p Config,
-    /// `None` is standard output.
-    targets: Vec<(Format, Option<&'p Path>)>,
+    targets: Vec<Target<'p>>,
     baseline: Option<Baseline>,
     fail_on: FailOn,
-}
-
-fn format_of(path: &Path) -> Option<Format> {
-    Some(
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "json" => Format::Json,
-            "md" => Format::Markdown,
-            "sarif" => Format::Sarif,
-            "xml" => Format::Junit,
-            "html" | "htm" => Format::Html,
-            _ => return None,
-        },
-    )
+    redacts: bool,
 }
 
 impl<'p> Publisher<'p> {
-    pub fn new(args: &'p ReportArgs, config: &'p Config, fail_on: FailOn) -> Result<Self> {
-        let target = |index: usize| {
-            let path = args
-                .output
-                .get(index)
-                .map(PathBuf::as_path)
-                .filter(|path| *path != Path::new("-"));
-            (
-                args.format
-                    .get(index)
-                    .copied()
-                    .or(path.and_then(format_of))
-                    .or(config.defaults.format)
-                    .unwrap_or(Format::Text),
-                path,
-            )
+    /// `fail_on` is the command's own default.
+    pub fn new(args: &'p ReportArgs, config: &Config, fail_on: FailOn) -> Result<Self> {
+        let defaults = &config.defaults;
+        let targets = targets(args, defaults.format.unwrap_or(Format::Text))?;
+        let paths = targets.iter().filter_map(|target| target.path);
+        for path in paths.chain(args.write_baseline.as_deref()) {
+            files::check_writable(path)?;
+        }
+        let baseline = match args.baseline.as_ref().or(defaults.baseline.as_ref()) {
+            // A baseline that this run is to make cannot be there yet.
+            Some(path) if path.exists() || args.write_baseline.is_none() => {
+                Some(Baseline::read(path)?)
+            }
+            _ => None,
         };
-        let targets: Vec<_> = (0..args.format.len().max(args.output.len()).max(1))
-            .map(target)
-            .collect();
-        let is_shared = |(index, (_, path)): (usize, &(Format, Option<&Path>))| {
-            targets[..index].iter().any(|(_, other)| other == path)
-        };
-        ensure!(
-            !targets.iter().enumerate().any(is_shared),
-            "two formats would go to one place; give each --format an --output of its own"
-        );
-        targets
-            .iter()
-            .filter_map(|(_, path)| *path)
-            .chain(args.write_baseline.as_deref())
-            .try_for_each(output::check_writable)?;
-        // A baseline that this run is to make cannot be there yet.
-        let is_new = |path: &&PathBuf| !path.exists() && args.write_baseline.is_some();
-        let baseline = args
-            .baseline
-            .as_ref()
-            .or(config.defaults.baseline.as_ref())
-            .filter(|path| !is_new(path))
-            .map(|path| Baseline::read(path))
-            .transpose()?;
         Ok(Self {
             args,
-            config,
             targets,
             baseline,
-            fail_on: args.fail_on.or(config.defaults.fail_on).unwrap_or(fail_on),
+            fail_on: args.fail_on.or(defaults.fail_on).unwrap_or(fail_on),
+            redacts: args.redact || defaults.redact,
         })
     }
 
     pub fn publish(&self, mut report: Report) -> Result<Exit> {
-        let redacted = |report| {
-            if self.args.redact || self.config.defaults.redact {
-                Redactor::default().redact(report)
-            } else {
-                report
-            }
-        };
-        self.config.apply(&mut report);
         if let Some(path) = &self.args.write_baseline {
-            let mut baseline = Baseline::empty();
-            baseline.add(&redacted(report.clone()).findings);
-            baseline.write(path)?;
+            Baseline::of(&self.redacted(report.clone()).findings).write(path)?;
         }
-        self.baseline
-            .iter()
-            .for_each(|baseline| baseline.apply(&mut report));
-        let report = redacted(report);
-
-        for &(format, path) in &self.targets {
-            let layout = Layout {
-                width: if path.is_some() { 100 } else { output::width() },
-                full: self.args.full || path.is_some(),
-            };
-            let text = report::render(&report, format, layout);
-            match (format, path) {
-                (Format::Text, Some(path)) => output::write_file(
-                    path,
-                    anstream::adapter::strip_str(&text).to_string().as_bytes(),
-                    Readers::Usual,
-                ),
-                (_, Some(path)) => output::write_file(path, text.as_bytes(), Readers::Usual),
-                (Format::Text, None) => output::print_styled(&text),
-                (_, None) => output::print(text.as_bytes()),
-            }?;
+        if let Some(baseline) = &self.baseline {
+            baseline.apply(&mut report);
         }
-        let is_on_screen = self.targets.contains(&(Format::Text, None))
-            && std::io::IsTerminal::is_terminal(&std::io::stdout());
-        for skipped in report
-            .coverage
-            .skipped
-            .iter()
-            .take(if is_on_screen { 0 } else { 20 })
-        {
-            output::tell("warning", &format!("{}: {}", skipped.path, skipped.reason));
-        }
-
-        let threshold = match self.fail_on {
-            FailOn::Error => Some(Severity::Error),
-            FailOn::Warning => Some(Severity::Warning),
-            FailOn::Note => Some(Severity::Note),
-            FailOn::Never => None,
-        };
         // The process is about to end, and freeing a large report piece by piece only delays that.
-        let report = std::mem::ManuallyDrop::new(report);
-        Ok(match threshold {
-            _ if !report.coverage.skipped.is_empty() => Exit::Partial,
-            Some(threshold)
-                if report
-                    .findings
-                    .iter()
-                    .any(|finding| finding.severity >= threshold) =>
-            {
-                Exit::Found
+        let report = std::mem::ManuallyDrop::new(self.redacted(report));
+        for &target in &self.targets {
+            self.write(&report, target)?;
+        }
+
+        let skipped = &report.coverage.skipped;
+        let on_screen = Target {
+            format: Format::Text,
+            path: None,
+        };
+        if !(self.targets.contains(&on_screen) && stdout().is_terminal()) {
+            for file in skipped.iter().take(MAX_WARNINGS) {
+                output::warn(&file.line());
             }
-            _ => Exit::Clean,
+        }
+        Ok(if !skipped.is_empty() {
+            Exit::Partial
+        } else if self.fail_on.is_met_by(&report) {
+            Exit::Found
+        } else {
+            Exit::Clean
         })
+    }
+
+    fn redacted(&self, report: Report) -> Report {
+        if self.redacts {
+            Redactor::default().redact(report)
+        } else {
+            report
+        }
+    }
+
+    fn write(&self, report: &Report, Target { format, path }: Target<'_>) -> Result<()> {
+        let Some(path) = path else {
+            let text = report::render(
+                report,
+                format,
+                Layout {
+                    width: output::width(),
+                    full: self.args.full,
+                },
+            );
+            return match format {
+                Format::Text => output::print_styled(&text),
+                _ => output::print(text.as_bytes()),
+            };
+        };
+        let mut text = report::render(
+            report,
+            format,
+            Layout {
+                width: output::DEFAULT_WIDTH,
+                full: true,
+            },
+        );
+        if format == Format::Text {
+            text = anstream::adapter::strip_str(&text).to_string();
+        }
+        Ok(files::write(path, text.as_bytes(), Readers::Usual)?)
+    }
+}
+
+/// Pairs each `--format` with the `--output` in the same place.
+fn targets(args: &ReportArgs, default: Format) -> Result<Vec<Target<'_>>> {
+    let mut targets: Vec<Target<'_>> = Vec::new();
+    for index in 0..args.format.len().max(args.output.len()).max(1) {
+        let path = args
+            .output
+            .get(index)
+            .map(|path| path.as_path())
+            .filter(|path| !files::is_standard_stream(path));
+        ensure!(
+            targets.iter().all(|other| other.path != path),
+            "two formats would go to one place; give each --format an --output of its own"
+        );
+        let format = args.format.get(index).copied().or(path.and_then(format_of));
+        targets.push(Target {
+            format: format.unwrap_or(default),
+            path,
+        });
+    }
+    Ok(targets)
+}
+
+fn format_of(path: &Path) -> Option<Format> {
+    match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        "json" => Some(Format::Json),
+        "md" => Some(Format::Markdown),
+        "sarif" => Some(Format::Sarif),
+        "xml" => Some(Format::Junit),
+        "html" | "htm" => Some(Format::Html),
+        _ => None,
     }
 }

@@ -1,119 +1,44 @@
-//! `iamdx simulate`.
+//! `iamdx simulate`: one request against IAM files, or a batch of self-contained ones.
 
-use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anstyle::Style;
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::args::SimulateArgs;
-use super::{Exit, gather, output};
-use crate::diagnose::{World, simulation};
-use crate::text::printable;
-use crate::model::{Arn, TraceStep};
-use crate::policy::{Decision, Request, Simulation};
+use super::exit::Exit;
+use super::output;
+use crate::engine::{self, Question, files};
+use crate::model::Arn;
 use crate::report::text::Page;
-use crate::snapshot::named;
-use crate::trail::{History, Inputs};
+use crate::text::{NotText, is_binary, printable};
+use crate::{Decision, Simulation};
 
-const MAX_LINE_BYTES: u64 = 16 << 20;
+const MAX_LINE_BYTES: usize = 16 << 20;
 
 pub(super) fn run(args: &SimulateArgs) -> Result<Exit> {
     let (Some(principal), Some(action)) = (&args.principal, &args.action) else {
         return batch(args.batch.as_deref().unwrap_or(Path::new("-")));
     };
-    ensure!(
-        action.contains(':') && !action.contains('*'),
-        "--action takes one action, such as s3:GetObject"
-    );
-    ensure!(
-        principal.starts_with("arn:") || principal.contains('.') || principal == "anonymous",
-        "--principal takes an ARN, a service principal or anonymous"
-    );
-    let mut inputs = Inputs::default();
-    let snapshot = gather::iam_state(&args.iam, &mut inputs);
-    let faults: Vec<_> = inputs
-        .skipped
-        .iter()
-        .map(|skipped| format!("{}: {}", skipped.path, skipped.reason))
-        .collect();
-    ensure!(
-        !snapshot.is_empty() || faults.is_empty(),
-        "{}",
-        faults.join("\n")
-    );
-    faults
-        .iter()
-        .for_each(|fault| output::tell("warning", fault));
-    if let Some(caller) =
-        Arn::parse(principal).filter(|caller| caller.is_role() || caller.kind() == "user")
-    {
-        let is_known = snapshot.accounts.get(caller.account).is_some_and(|own| {
-            named(
-                if caller.is_role() {
-                    &own.roles
-                } else {
-                    &own.users
-                },
-                caller.name(),
-            )
-            .is_some()
-        });
-        ensure!(
-            is_known,
-            "the IAM files do not hold {principal}; check its account and name"
-        );
+    let question = Question {
+        principal,
+        action,
+        resource: args.resource.as_deref(),
+        context: &args.context,
+    };
+    let simulated = engine::simulate(&question, &args.iam)?;
+    for file in &simulated.skipped {
+        output::warn(&file.line());
     }
-
-    let mut request = Request::new(principal, action, args.resource.as_deref());
-    let mut context: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for pair in &args.context {
-        let Some((key, value)) = pair.split_once('=') else {
-            bail!("--context takes KEY=VALUE, not {pair:?}")
-        };
-        context
-            .entry(key)
-            .or_default()
-            .extend(Some(value).filter(|value| !value.is_empty()));
-    }
-    context
-        .into_iter()
-        .for_each(|(key, values)| request.context.set(key.to_owned(), values));
-    let simulation = simulation(&World::new(&History::default(), &snapshot), request);
-    let answer = simulation.to_json();
+    let simulation = &simulated.simulation;
     if args.format == "json" {
-        output::print(format!("{answer:#}\n").as_bytes())?;
+        output::print(format!("{:#}\n", simulation.to_json()).as_bytes())?;
     } else {
-        let mut page = Page::new(output::width());
-        let resource = args
-            .resource
-            .as_ref()
-            .map(|resource| format!(" on {resource}"))
-            .unwrap_or_default();
-        let headline = format!(
-            "{}: {action}{resource} for {}",
-            answer["decision"].as_str().unwrap_or_default(),
-            Arn::name_of(principal)
-        );
-        page.paragraph(0, &printable(&headline), anstyle::Style::new().bold());
-        page.trace(&serde_json::from_value::<Vec<TraceStep>>(
-            answer["trace"].clone(),
-        )?);
-        let missing: Vec<String> = serde_json::from_value(answer["missing"].clone())?;
-        if !missing.is_empty() {
-            page.paragraph(
-                0,
-                &format!(
-                    "It depends on {}. Give what you know with --context or --resource.",
-                    missing.join(", ")
-                ),
-                anstyle::Style::new(),
-            );
-        }
-        output::print_styled(&page.finish())?;
+        output::print_styled(&in_words(&question, simulation))?;
     }
-    Ok(if !faults.is_empty() {
+    Ok(if !simulated.skipped.is_empty() {
         Exit::Partial
     } else if simulation.decision() == Decision::Allow {
         Exit::Clean
@@ -122,63 +47,91 @@ pub(super) fn run(args: &SimulateArgs) -> Result<Exit> {
     })
 }
 
-/// A line that cannot be read still gets its line of output, so that answers stay beside their requests.
+fn in_words(question: &Question<'_>, simulation: &Simulation) -> String {
+    let answer = simulation.answer();
+    let mut headline = format!("{}: {}", answer.decision.as_str(), question.action);
+    if let Some(resource) = question.resource {
+        headline += &format!(" on {resource}");
+    }
+    headline += &format!(" for {}", Arn::name_of(question.principal));
+    let mut page = Page::new(output::width());
+    page.paragraph(0, &printable(&headline), Style::new().bold());
+    page.trace(&answer.trace);
+    if !answer.missing.is_empty() {
+        let missing: Vec<_> = answer.missing.iter().map(ToString::to_string).collect();
+        let advice = "Give what you know with --context or --resource.";
+        page.paragraph(
+            0,
+            &format!("It depends on {}. {advice}", missing.join(", ")),
+            Style::new(),
+        );
+    }
+    page.finish()
+}
+
+/// A line that cannot be read still gets its line of output, so that answers stay beside their
+/// requests.
 fn batch(path: &Path) -> Result<Exit> {
-    let context = || format!("cannot read {}", path.display());
-    let text = encoding_rs_io::DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(gather::open(path).with_context(context)?);
-    let (mut reader, mut writer) = (
-        BufReader::new(text),
-        BufWriter::new(std::io::stdout().lock()),
-    );
-    let (mut line, mut answered, mut refused) = (Vec::new(), 0, 0);
+    let name = path.display();
+    let mut reader = open_text(path).with_context(|| format!("cannot read {name}"))?;
+    let mut writer = BufWriter::new(io::stdout().lock());
+    let mut line = Vec::new();
+    let mut answered = 0;
+    let mut refused = 0;
     for number in 1.. {
         line.clear();
-        if (&mut reader)
-            .take(MAX_LINE_BYTES)
-            .read_until(b'\n', &mut line)
-            .with_context(context)?
-            == 0
-        {
+        let length = (&mut reader)
+            .take(MAX_LINE_BYTES as u64)
+            .read_until(b'\n', &mut line);
+        if length.with_context(|| format!("cannot read {name}"))? == 0 {
             break;
         }
         ensure!(
-            (line.len() as u64) < MAX_LINE_BYTES,
-            "{}, line {number}: a request is larger than {} MiB",
-            path.display(),
+            line.len() < MAX_LINE_BYTES,
+            "{name}, line {number}: a request is larger than {} MiB",
             MAX_LINE_BYTES >> 20
+        );
+        ensure!(
+            number > 1 || !is_binary(&line),
+            "cannot read {name}: {NotText}"
         );
         if line.trim_ascii().is_empty() {
             continue;
         }
         answered += 1;
-        let answer = Simulation::from_json(&String::from_utf8_lossy(&line))
-            .map(|simulation| simulation.to_json())
-            .unwrap_or_else(|cause| {
+        let answer = match Simulation::parse(&String::from_utf8_lossy(&line)) {
+            Ok(simulation) => simulation.to_json(),
+            Err(cause) => {
                 refused += 1;
-                output::tell("warning", &printable(&format!("{}, line {number}: {cause}", path.display())));
-                json!({"decision": Decision::Unknown, "blocked_by": [], "trace": [], "error": cause})
-            });
-        // A program at the other end of a pipe may be waiting for this answer before it sends more.
-        if let Err(error) = writeln!(writer, "{answer}").and_then(|()| {
-            if reader.buffer().is_empty() {
-                writer.flush()
-            } else {
-                Ok(())
+                output::warn(&printable(&format!("{name}, line {number}: {cause}")));
+                let error = cause.to_string();
+                json!({"decision": "unknown", "blocked_by": [], "trace": [], "error": error})
             }
-        }) {
-            return output::unless_closed(Err(error)).map(|()| Exit::Clean);
+        };
+        let mut written = writeln!(writer, "{answer}");
+        // A program at the other end of a pipe may wait for this answer before it sends more.
+        if written.is_ok() && reader.buffer().is_empty() {
+            written = writer.flush();
+        }
+        if written.is_err() {
+            output::unless_closed(written)?;
+            return Ok(Exit::Clean);
         }
     }
     output::unless_closed(writer.flush())?;
-    ensure!(answered > 0, "{} holds no request", path.display());
-    Ok(if refused == 0 {
-        Exit::Clean
-    } else if refused < answered {
-        Exit::Partial
-    } else {
-        Exit::Unusable
+    ensure!(answered > 0, "{name} holds no request");
+    Ok(match refused {
+        0 => Exit::Clean,
+        _ if refused < answered => Exit::Partial,
+        _ => Exit::Unusable,
     })
+}
+
+fn open_text(path: &Path) -> Result<BufReader<impl Read + use<>>> {
+    let mut decoding = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    let text = decoding
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(files::open(path)?);
+    Ok(BufReader::new(text))
 }

@@ -1,161 +1,137 @@
-//! `iamdx tui`: gives the interface its data and does what it asks.
+//! `iamdx tui`: gives the interface an engine to ask, and writes the files that it wants written.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 
 use super::args::TuiArgs;
-use super::baseline::Baseline;
-use super::config::Config;
-use super::output::{self, Readers};
-use super::scan::{self, Loaded};
-use super::{Exit, explain};
-use crate::diagnose::{Filter, RuleSet, World};
+use super::exit::Exit;
+use crate::engine::files::{self, Readers};
+use crate::engine::{self, Baseline, Config, Engine, Filter, Loaded, Progress, Sources, Table};
 use crate::model::{Activity, Finding, Occurrence, Report};
-use crate::remote;
 use crate::report::{Redactor, markdown};
-use crate::trail::{self, Progress};
-use crate::tui::{self, Workbench};
+use crate::tui::{self, Stage, Workbench, WorkbenchError};
+
+/// Enough of a fingerprint to tell one ticket's file from the next.
+const FINGERPRINT_DIGITS: usize = 8;
 
 struct Session {
-    args: TuiArgs,
-    config: Config,
-    rules: RuleSet,
+    engine: Engine,
+    sources: Sources,
+    table: Option<Table>,
     filter: Filter,
+    baseline: Option<Baseline>,
     baseline_path: PathBuf,
-    baseline: Mutex<Option<Baseline>>,
+    /// Held while the file is extended, so that two quick presses do not both start from the old.
+    baseline_lock: Mutex<()>,
     progress: Progress,
-    loaded: OnceLock<Result<Loaded>>,
+    loaded: OnceLock<Result<Loaded, Arc<engine::Error>>>,
 }
 
-pub(super) fn run(args: TuiArgs, config: Config) -> Result<Exit> {
-    let has_terminal = std::io::stdout().is_terminal()
-        && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+pub(super) fn run(args: &TuiArgs, config: Config) -> Result<Exit> {
+    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
     ensure!(
-        has_terminal,
+        stdout().is_terminal() && !is_dumb,
         "the TUI needs a terminal; use `iamdx scan` with the same inputs instead"
     );
-    args.inputs.check(&config)?;
-    let rules = config.rules(&args.inputs.evidence.rules)?;
-    let filter = args.inputs.evidence.filter(&config, &rules)?;
-    let given = args.baseline.clone().or(config.defaults.baseline.clone());
-    let baseline = Mutex::new(
-        given
-            .as_deref()
-            .filter(|path| path.exists())
-            .map(Baseline::read)
-            .transpose()?,
-    );
-    let baseline_path = given.unwrap_or("iamdx-baseline.json".into());
-    let session = Arc::new(Session {
-        args,
-        config,
-        rules,
-        filter,
-        baseline_path,
-        baseline,
-        progress: Progress::default(),
-        loaded: OnceLock::new(),
-    });
+    let session = Arc::new(Session::new(args, config)?);
 
-    remote::leave_signals_to_caller();
-    let result = tui::run(Arc::clone(&session) as Arc<dyn Workbench>);
-    remote::cancel_query();
+    engine::leave_signals_to_caller();
+    let result = tui::run(session.clone());
+    engine::cancel_query();
     result.context("the terminal failed")?;
     match session.loaded.get() {
-        Some(Err(error)) => Err(error.downcast_ref::<remote::RemoteError>().map_or_else(
-            || anyhow::anyhow!("{error:#}"),
-            |remote| remote.clone().into(),
-        )),
+        Some(Err(error)) => Err(Arc::clone(error).into()),
         _ => Ok(Exit::Clean),
     }
 }
 
 impl Session {
-    fn loaded(&self) -> Result<&Loaded, String> {
-        let loaded = self
-            .loaded
-            .get_or_init(|| scan::load(&self.args.inputs, &self.config, true, &self.progress));
-        loaded.as_ref().map_err(|error| format!("{error:#}"))
+    fn new(args: &TuiArgs, config: Config) -> Result<Self> {
+        let sources = args.inputs.sources(&config);
+        let table = args.inputs.sql.table();
+        sources.check_not_empty(table.as_ref())?;
+        let given = args.baseline.clone().or(config.defaults.baseline.clone());
+        let engine = Engine::new(config, &args.inputs.evidence.rules)?;
+        Ok(Self {
+            filter: engine.filter(args.inputs.evidence.selection())?,
+            baseline: given
+                .as_deref()
+                .filter(|path| path.exists())
+                .map(Baseline::read)
+                .transpose()?,
+            baseline_path: given.unwrap_or("iamdx-baseline.json".into()),
+            baseline_lock: Mutex::default(),
+            progress: Progress::default(),
+            loaded: OnceLock::new(),
+            engine,
+            sources,
+            table,
+        })
+    }
+
+    fn loaded(&self) -> Result<&Loaded, WorkbenchError> {
+        let loaded = self.loaded.get_or_init(|| {
+            Loaded::for_triage(&self.sources, self.table.as_ref(), &self.progress).map_err(Arc::new)
+        });
+        loaded
+            .as_ref()
+            .map_err(|error| Arc::clone(error) as WorkbenchError)
     }
 }
 
+fn shared(error: impl std::error::Error + Send + Sync + 'static) -> WorkbenchError {
+    Arc::new(error)
+}
+
 impl Workbench for Session {
-    fn progress(&self) -> (f64, String) {
-        (self.progress.fraction(), self.progress.describe())
+    fn progress(&self) -> Stage {
+        Stage {
+            fraction: self.progress.fraction(),
+            text: self.progress.describe(),
+        }
     }
 
-    fn scan(&self) -> Result<Report, String> {
+    fn scan(&self) -> Result<Report, WorkbenchError> {
         let loaded = self.loaded()?;
-        let mut report = loaded.scan(&self.rules, &self.filter);
-        self.config.apply(&mut report);
-        self.baseline
-            .lock()
-            .iter()
-            .flat_map(|baseline| baseline.iter())
-            .for_each(|baseline| baseline.apply(&mut report));
+        let mut report = self.engine.scan(loaded, &self.filter);
+        if let Some(baseline) = &self.baseline {
+            baseline.apply(&mut report);
+        }
         report.coverage.notes.extend(loaded.remarks.iter().cloned());
         Ok(report)
     }
 
     fn explain(&self, text: &str) -> Report {
-        let nothing = Loaded::default();
-        let loaded = self.loaded().unwrap_or(&nothing);
-        explain::report_on(
-            &self.rules,
-            &World::new(&loaded.history, &loaded.snapshot),
-            &crate::paste::parse(text),
-            &Filter::default(),
-        )
+        self.engine
+            .explain_text(text, self.loaded().unwrap_or(&Loaded::default()))
     }
 
-    fn record(&self, occurrence: Occurrence) -> Result<serde_json::Value, String> {
-        trail::record_of(&self.loaded()?.sources, occurrence)
+    fn record(&self, occurrence: Occurrence) -> Result<serde_json::Value, WorkbenchError> {
+        self.loaded()?.record(occurrence).map_err(shared)
     }
 
-    fn activity(&self, occurrence: Occurrence) -> Result<Vec<Activity>, String> {
-        trail::activity_around(&self.loaded()?.sources, occurrence)
+    fn activity(&self, occurrence: Occurrence) -> Result<Vec<Activity>, WorkbenchError> {
+        self.loaded()?.activity(occurrence).map_err(shared)
     }
 
-    fn write_ticket(&self, finding: &Finding) -> Result<String, String> {
-        let path = PathBuf::from(format!(
-            "iamdx-{}-{}.md",
-            finding.rule,
-            &finding.fingerprint[..8]
-        ));
-        let report = Report::new(vec![finding.clone()], Vec::new(), Default::default());
-        let report = if self.config.defaults.redact {
-            Redactor::default().redact(report)
-        } else {
-            report
-        };
+    fn write_ticket(&self, finding: &Finding) -> Result<PathBuf, WorkbenchError> {
+        let digits = &finding.fingerprint[..FINGERPRINT_DIGITS];
+        let path = PathBuf::from(format!("iamdx-{}-{digits}.md", finding.rule));
+        let mut report = Report::new(vec![finding.clone()], Vec::new(), Default::default());
+        if self.engine.config().defaults.redact {
+            report = Redactor::default().redact(report);
+        }
         let text: String = report.findings.iter().map(markdown::finding).collect();
-        output::write_file(&path, text.as_bytes(), Readers::Usual)
-            .map(|()| format!("Wrote {}", path.display()))
-            .map_err(|error| format!("{error:#}"))
+        files::write(&path, text.as_bytes(), Readers::Usual).map_err(shared)?;
+        Ok(path)
     }
 
-    fn add_to_baseline(&self, finding: &Finding) -> Result<String, String> {
-        // Held so that two quick presses do not both start from the old file.
-        let _one_at_a_time = self.baseline.lock();
-        let add = || {
-            let mut baseline = if self.baseline_path.exists() {
-                Baseline::read(&self.baseline_path)?
-            } else {
-                Baseline::empty()
-            };
-            baseline.add([finding]);
-            baseline.write(&self.baseline_path)
-        };
-        add()
-            .map(|()| {
-                format!(
-                    "Added to {0}; --baseline {0} silences it",
-                    self.baseline_path.display()
-                )
-            })
-            .map_err(|error| format!("{error:#}"))
+    fn add_to_baseline(&self, finding: &Finding) -> Result<PathBuf, WorkbenchError> {
+        let _one_at_a_time = self.baseline_lock.lock();
+        Baseline::extend_file(&self.baseline_path, finding).map_err(shared)?;
+        Ok(self.baseline_path.clone())
     }
 }

@@ -24,30 +24,39 @@ impl Filter {
         self.rules.is_empty() || self.rules.iter().any(|wanted| wanted == rule)
     }
 
-    /// A fact that is not known does not rule a finding out.
     pub(super) fn has_facts(&self, facts: &Facts) -> bool {
-        let is_in = |wanted: &[String], fact: &Option<String>| {
-            wanted.is_empty() || fact.as_ref().is_none_or(|fact| wanted.contains(fact))
-        };
-        let is_caller = |wanted: &String| {
-            // A role's ARN may be given with its path or as one of its sessions.
-            let same = |name: &str| {
-                Arn::parse(name)
-                    .zip(Arn::parse(wanted))
-                    .is_some_and(|(own, wanted)| own.same_identity(&wanted))
-            };
-            let pattern = if wanted.starts_with("arn:") {
-                wanted.to_ascii_lowercase()
-            } else {
-                format!("*{}*", wanted.to_ascii_lowercase())
-            };
-            [&facts.caller, &facts.principal]
-                .into_iter()
-                .flatten()
-                .any(|name| same(name) || wildcard_match(&pattern, &name.to_ascii_lowercase()))
-        };
-        is_in(&self.accounts, &facts.account)
-            && is_in(&self.regions, &facts.region)
-            && (self.principals.is_empty() || self.principals.iter().any(is_caller))
+        is_among(&self.accounts, facts.account.as_ref())
+            && is_among(&self.regions, facts.region.as_ref())
+            && self.has_principal(facts)
     }
+
+    fn has_principal(&self, facts: &Facts) -> bool {
+        let mut names = [&facts.caller, &facts.principal].into_iter().flatten();
+        self.principals.is_empty()
+            || names.any(|name| {
+                self.principals
+                    .iter()
+                    .any(|wanted| is_principal(wanted, name))
+            })
+    }
+}
+
+/// A fact that is not known does not rule a finding out.
+fn is_among(wanted: &[String], fact: Option<&String>) -> bool {
+    wanted.is_empty() || fact.is_none_or(|fact| wanted.contains(fact))
+}
+
+fn is_principal(wanted: &str, name: &str) -> bool {
+    // A role's ARN may be given with its path or as one of its sessions.
+    if let (Some(wanted), Some(own)) = (Arn::parse(wanted), Arn::parse(name))
+        && own.same_identity(&wanted)
+    {
+        return true;
+    }
+    let pattern = if wanted.starts_with("arn:") {
+        wanted.to_owned()
+    } else {
+        format!("*{wanted}*")
+    };
+    wildcard_match(&pattern.to_ascii_lowercase(), &name.to_ascii_lowercase())
 }

@@ -1,187 +1,243 @@
-//! Faults in IAM's state that no call has run into yet.
+//! Faults in IAM's state that no call has run into yet. The rules that report each are those that
+//! name it under `latent`.
+
+use std::collections::{HashMap, HashSet};
 
 use minijinja::Value;
 
-use super::finding::{fingerprint, plain};
-use super::rules::RuleSet;
-use super::world::World;
-use crate::text::printable;
+use super::{cite, finding, fingerprint};
 use crate::model::{Arn, Confidence, Facts, Finding, Time};
-use crate::policy::Statement;
-use crate::snapshot::{Account, Listing};
+use crate::policy::{Policy, Statement};
+use crate::rules::{LatentFault, Rule, RuleSet};
+use crate::snapshot::{Account, Identity, Listing};
+use crate::state::{IamState, Occupant, trust_policy_name};
+use crate::text::printable;
+
+/// The length of a principal's unique id, at least.
+const UNIQUE_ID_LENGTH: usize = 20;
 
 struct Fault {
-    rule: &'static str,
+    kind: LatentFault,
     resource: String,
     summary: String,
+    /// For the rule's templates.
     values: Vec<(&'static str, String)>,
 }
 
 /// Leaves out what `active` already reports.
-pub(super) fn findings(rules: &RuleSet, world: &World<'_>, active: &[Finding]) -> Vec<Finding> {
+pub(super) fn findings(rules: &RuleSet, state: IamState<'_>, active: &[Finding]) -> Vec<Finding> {
+    let reported: HashSet<_> = active
+        .iter()
+        .filter_map(|finding| {
+            Some((
+                finding.rule.as_str(),
+                Arn::name_of(finding.facts.resource.as_deref()?),
+            ))
+        })
+        .collect();
     let mut findings = Vec::new();
-    for (id, account) in &world.snapshot.accounts {
-        for Fault {
-            rule,
-            resource,
-            summary,
-            mut values,
-        } in faults(world, id, account)
-        {
-            let name = Arn::name_of(&resource);
-            let is_active = |finding: &Finding| {
-                finding.rule == rule
-                    && finding
-                        .facts
-                        .resource
-                        .as_deref()
-                        .is_some_and(|own| Arn::name_of(own) == name)
-            };
-            let Some(rule) = rules.get(rule).filter(|_| !active.iter().any(is_active)) else {
-                continue;
-            };
-            let partition = Arn::parse(&resource).map_or("aws", |arn| arn.partition);
-            values.extend([
-                ("account", id.clone()),
-                ("partition", partition.into()),
-                ("proven", "yes".into()),
-                ("text", " ".into()),
-                ("nearby", " ".into()),
-            ]);
-            let facts = Facts {
-                resource: Some(resource.clone()),
-                account: Some(id.clone()),
-                ..Facts::default()
-            };
-            let finding = plain(
-                rule,
-                &Value::from_pairs(values),
-                facts,
-                fingerprint(&rule.id, "", &resource),
-            );
-            let evidence = vec![world.cite_file(
-                id,
-                &format!("seen in {resource}, though no failure in the inputs comes from it yet"),
-            )];
-            findings.push(Finding {
-                confidence: Confidence::Confirmed,
-                summary: printable(&summary).into_owned(),
-                evidence,
-                input: Some(account.origin.clone()),
-                ..finding
-            });
+    for (id, account) in state.accounts() {
+        for fault in faults(state, id, account) {
+            for rule in rules
+                .all()
+                .iter()
+                .filter(|rule| rule.latent.contains(&fault.kind))
+            {
+                if !reported.contains(&(rule.id.as_str(), Arn::name_of(&fault.resource))) {
+                    findings.push(Finding {
+                        input: Some(account.origin.clone()),
+                        ..fault.worded(rule, state, id)
+                    });
+                }
+            }
         }
     }
     findings.dedup_by(|one, other| one.fingerprint == other.fingerprint);
     findings
 }
 
-fn faults<'w>(world: &World<'w>, id: &str, account: &'w Account) -> Vec<Fault> {
-    let mut faults = Vec::new();
-    for (name, profile) in account
-        .instance_profiles
-        .iter()
-        .filter(|(name, _)| world.profile(id, name, Time::MAX).role.value == Some(None))
-    {
-        let summary = format!(
-            "The instance profile {name} has no role, so whatever is launched with it fails or gets no credentials."
-        );
-        faults.push(Fault {
-            rule: "instance-profile-no-role",
-            resource: profile.arn.clone(),
-            summary,
-            values: vec![("profile", name.clone())],
-        });
+impl Fault {
+    fn worded(&self, rule: &Rule, state: IamState<'_>, account: &str) -> Finding {
+        let resource = &self.resource;
+        let partition = Arn::parse(resource).map_or("aws", |arn| arn.partition);
+        let shared = [
+            ("account", account),
+            ("partition", partition),
+            ("proven", "yes"),
+            ("text", " "),
+            ("nearby", " "),
+        ];
+        let own = self
+            .values
+            .iter()
+            .map(|(name, value)| (*name, value.as_str()));
+        let values = Value::from_pairs(own.chain(shared));
+        let facts = Facts {
+            resource: Some(resource.clone()),
+            account: Some(account.to_owned()),
+            ..Facts::default()
+        };
+        let seen = format!("seen in {resource}, though no failure in the inputs comes from it yet");
+        Finding {
+            confidence: Confidence::Confirmed,
+            summary: printable(&self.summary).into_owned(),
+            evidence: vec![cite::file(state, account, &seen)],
+            fixes: rule.fixes(&values).collect(),
+            ..finding::blank(rule, facts, fingerprint::of_parts(rule, "", resource))
+        }
     }
-    for (name, role) in &account.roles {
+
+    fn with(mut self, name: &'static str, value: &str) -> Self {
+        self.values.push((name, value.to_owned()));
+        self
+    }
+}
+
+fn faults(state: IamState<'_>, id: &str, account: &Account) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    let mut profile_of_role = HashMap::new();
+    for (name, profile) in account.instance_profiles.iter() {
+        if let Some(role) = &profile.role {
+            profile_of_role.entry(role).or_insert(name.as_str());
+        }
+        if state.profile(id, name, Time::MAX).occupant.value == Some(Occupant::Nobody) {
+            faults.push(Fault {
+                kind: LatentFault::ProfileWithoutRole,
+                resource: profile.arn.clone(),
+                summary: format!(
+                    "The instance profile {name} has no role, so whatever is launched with it \
+                     fails or gets no credentials."
+                ),
+                values: vec![("profile", name.clone())],
+            });
+        }
+    }
+    for (name, role) in account.roles.iter() {
         let Some(trust) = role
             .trust
             .as_ref()
-            .and_then(|trust| world.policy(&format!("the trust policy of {name}"), trust))
+            .and_then(|trust| trust.policy(&trust_policy_name(name)))
         else {
             continue;
         };
-        let allows = || trust.statements.iter().filter(|statement| statement.allows);
-        let principals = || allows().flat_map(Statement::principal_names);
-        let mut add = |rule, summary, more: &[(&'static str, &str)]| {
-            let own = [
-                ("role", role.arn.as_str()),
-                ("role_name", name),
-                ("role_account", id),
-            ];
-            faults.push(Fault {
-                rule,
-                resource: role.arn.clone(),
-                summary,
-                values: own
-                    .iter()
-                    .chain(more)
-                    .map(|&(key, value)| (key, value.to_owned()))
-                    .collect(),
-            });
+        let inspected = Inspected {
+            account: id,
+            name,
+            role,
+            trust: &trust,
         };
-        let profile = account
-            .instance_profiles
-            .iter()
-            .find(|(_, profile)| profile.role.as_ref() == Some(&role.arn));
-        if let Some((profile, _)) = profile.filter(|_| {
-            !principals()
-                .any(|principal| principal.starts_with("ec2.amazonaws.com") || principal == "*")
-        }) {
-            let summary = format!(
-                "{name} is in the instance profile {profile} but does not trust ec2.amazonaws.com, so instances get no credentials."
-            );
-            add(
-                "service-role-trust",
-                summary,
-                &[("service_principal", "ec2.amazonaws.com")],
-            );
+        if let Some(profile) = profile_of_role.get(&role.arn) {
+            faults.extend(inspected.does_not_trust_ec2(profile));
         }
-        if let Some(condition) = allows()
-            .flat_map(|statement| &statement.conditions)
-            .find(|test| test.key.ends_with(":sub") && !test.negated && test.has_dead_wildcard())
-        {
-            let summary = format!(
-                "The trust policy of {name} has a * under {}, which takes it literally, so no token matches that subject.",
-                condition.operator
-            );
-            add(
-                "oidc-trust-mismatch",
-                summary,
-                &[("oidc_url", condition.key.trim_end_matches(":sub"))],
-            );
-        }
-        let issuers = principals().filter_map(|principal| {
-            Some((
-                principal,
-                principal.split_once(&format!(":{id}:oidc-provider/"))?.1,
-            ))
-        });
-        for (arn, url) in issuers.filter(|(_, url)| {
-            account.complete.contains(&Listing::OidcProviders)
-                && !account.oidc_providers.contains_key(*url)
-        }) {
-            add(
-                "oidc-provider-missing",
-                format!("{name} trusts {url}, but the account has no OIDC provider for it."),
-                &[("oidc_url", url), ("oidc_arn", arn)],
-            );
-        }
-        // IAM shows a deleted principal by its unique id.
-        if let Some(deleted) = principals().find(|principal| {
-            principal.len() >= 20
-                && ["AROA", "AIDA"]
-                    .iter()
-                    .any(|start| principal.starts_with(start))
-        }) {
-            add(
-                "invalid-principal",
-                format!(
-                    "The trust policy of {name} names {deleted}, a deleted principal; one made again under the same name is not trusted."
-                ),
-                &[],
-            );
-        }
+        faults.extend(inspected.literal_wildcard());
+        faults.extend(inspected.missing_providers(account));
+        faults.extend(inspected.deleted_principal());
     }
     faults
+}
+
+/// A role and its trust policy.
+struct Inspected<'i> {
+    account: &'i str,
+    name: &'i str,
+    role: &'i Identity,
+    trust: &'i Policy,
+}
+
+impl Inspected<'_> {
+    fn allows(&self) -> impl Iterator<Item = &Statement> {
+        self.trust
+            .statements
+            .iter()
+            .filter(|statement| statement.allows)
+    }
+
+    fn principals(&self) -> impl Iterator<Item = &str> {
+        self.allows().flat_map(Statement::principal_names)
+    }
+
+    fn fault(&self, kind: LatentFault, summary: String) -> Fault {
+        let fault = Fault {
+            kind,
+            resource: self.role.arn.clone(),
+            summary,
+            values: Vec::new(),
+        };
+        fault
+            .with("role", &self.role.arn)
+            .with("role_name", self.name)
+            .with("role_account", self.account)
+    }
+
+    fn does_not_trust_ec2(&self, profile: &str) -> Option<Fault> {
+        const EC2: &str = "ec2.amazonaws.com";
+        if self
+            .principals()
+            .any(|principal| principal.starts_with(EC2) || principal == "*")
+        {
+            return None;
+        }
+        let summary = format!(
+            "{} is in the instance profile {profile} but does not trust {EC2}, so instances get \
+             no credentials.",
+            self.name
+        );
+        Some(
+            self.fault(LatentFault::ProfileRoleUntrusted, summary)
+                .with("service_principal", EC2),
+        )
+    }
+
+    fn literal_wildcard(&self) -> Option<Fault> {
+        let mut conditions = self.allows().flat_map(|statement| &statement.conditions);
+        let condition = conditions
+            .find(|test| test.key.ends_with(":sub") && !test.negated && test.has_dead_wildcard())?;
+        let summary = format!(
+            "The trust policy of {} has a * under {}, which takes it literally, so no token \
+             matches that subject.",
+            self.name, condition.operator
+        );
+        let issuer = condition.key.trim_end_matches(":sub");
+        Some(
+            self.fault(LatentFault::LiteralWildcardInSubject, summary)
+                .with("oidc_url", issuer),
+        )
+    }
+
+    fn missing_providers(&self, account: &Account) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        if !account.complete.contains(&Listing::OidcProviders) {
+            return faults;
+        }
+        let in_this_account = format!(":{}:oidc-provider/", self.account);
+        for arn in self.principals() {
+            if let Some((_, url)) = arn.split_once(&in_this_account)
+                && !account.oidc_providers.contains_key(url)
+            {
+                let name = self.name;
+                let summary =
+                    format!("{name} trusts {url}, but the account has no OIDC provider for it.");
+                faults.push(
+                    self.fault(LatentFault::ProviderMissing, summary)
+                        .with("oidc_url", url)
+                        .with("oidc_arn", arn),
+                );
+            }
+        }
+        faults
+    }
+
+    /// IAM shows a deleted principal by its unique id.
+    fn deleted_principal(&self) -> Option<Fault> {
+        let deleted = self.principals().find(|principal| {
+            principal.len() >= UNIQUE_ID_LENGTH
+                && (principal.starts_with("AROA") || principal.starts_with("AIDA"))
+        })?;
+        let summary = format!(
+            "The trust policy of {} names {deleted}, a deleted principal; one made again under \
+             the same name is not trusted.",
+            self.name
+        );
+        Some(self.fault(LatentFault::DeletedPrincipal, summary))
+    }
 }

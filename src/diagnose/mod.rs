@@ -1,28 +1,32 @@
-//! From symptoms and evidence to a report: match rules, run their checks, rank the causes, group, and build fixes.
+//! From symptoms and evidence to findings.
+//!
+//! A `Case` is one failure with the rules that match it. `rank` runs those rules' `checks` against
+//! `IamState` and orders the causes, and `finding` words the best one. `scan` does that for every
+//! logged failure, and `explain` for each pasted error.
 
-mod about;
-mod authorize;
+mod bearing;
 mod case;
-mod check_name;
 mod checks;
-mod episode;
+mod cite;
+mod echo;
 mod explain;
 mod filter;
 mod finding;
-mod judge;
+mod fingerprint;
 mod latent;
-mod manual;
 mod placeholders;
-mod remedy;
-mod rules;
+mod policy_resource;
+mod rank;
+mod record;
+mod request;
+mod run;
 mod scan;
+mod split;
+mod targets;
 mod timeline;
-mod world;
+mod wanted;
 
-pub(crate) use authorize::simulation;
-pub(crate) use explain::{Wanted, explain, wanted_evidence};
+pub(crate) use explain::{explain, symptoms_in};
 pub(crate) use filter::Filter;
-pub(crate) use manual::{rule_page, rule_reference, test_rules};
-pub(crate) use rules::RuleSet;
 pub(crate) use scan::scan;
-pub(crate) use world::World;
+pub(crate) use wanted::{Wanted, wanted_evidence};

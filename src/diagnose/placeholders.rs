@@ -1,226 +1,157 @@
-//! The values that a rule's templates can use.
+//! The values that a rule's templates can use. docs/writing-rules.md lists them.
 
 use minijinja::Value;
 
 use super::case::Case;
-use super::checks::Weight;
-use super::judge::{Candidate, Verdict};
-use super::rules::{Matched, Values};
-use crate::model::{Arn, Confidence, Facts};
-use crate::catalog;
+use super::rank::{Candidate, Verdict};
+use crate::model::{Arn, Facts};
+use crate::rules::{Matched, Values};
 
-/// The narrowest `Resource` that covers every failure of the group.
-pub(super) fn policy_resource(group: &[&Verdict<'_>], facts: &Facts) -> String {
-    let case = &group[0].case;
-    let refused = case.passed_role();
-    let action = case
-        .about
-        .action
-        .as_deref()
-        .or(facts.action.as_deref())
-        .unwrap_or_default();
-    let Some(resource) = refused
-        .or(case.about.resource.as_ref())
-        .filter(|resource| *resource != "*" || catalog::takes_no_resource(action))
-    else {
-        // EC2's calls touch several kinds of resource, and the catalogue's first is no guide.
-        let form = catalog::resource_form(action)
-            .filter(|_| !action.starts_with("ec2:") && facts.resource.as_deref() != Some("*"))
-            .unwrap_or("*");
-        let name = facts
-            .resource
-            .as_deref()
-            .map(|name| name.rsplit(' ').next().unwrap_or(name))
-            .filter(|_| form.matches("${").count() > 0);
-        let filled = crate::text::pattern!(r"\$\{([A-Za-z]+)\}").replace_all(
-            form,
-            |part: &regex::Captures<'_>| match &part[1] {
-                "Partition" => case.about.partition.clone(),
-                "Region" => facts.region.clone().unwrap_or("REGION".into()),
-                "Account" => facts.account.clone().unwrap_or("ACCOUNT_ID".into()),
-                "BucketName" => case.about.bucket.clone().unwrap_or("BUCKET_NAME".into()),
-                "ObjectName" => "*".into(),
-                other => name.map_or_else(|| other.to_ascii_uppercase(), str::to_owned),
-            },
-        );
-        return filled.into_owned();
-    };
-    if let Some((log_group, _)) = resource.split_once(":log-stream:") {
-        return format!("{log_group}:*");
-    }
-    let names = || {
-        group
-            .iter()
-            .filter_map(|verdict| verdict.case.episode)
-            .flat_map(|episode| episode.occurrences)
-            .map(|occurrence| occurrence.name)
-    };
-    let resources = || {
-        group
-            .iter()
-            .filter_map(|verdict| verdict.case.about.resource.as_deref())
-    };
-    let is_one = resources().all(|other| other == resource)
-        && (names().min() == names().max() || !resource.contains(":s3:"));
-    if is_one || !resource.contains('/') || refused.is_some() {
-        return resource.clone();
-    }
-    // Failures that share a kind share the bucket and the first folder.
-    let folders = resource
-        .match_indices('/')
-        .take(if resource.contains(":s3:") { 2 } else { 1 })
-        .map(|(at, _)| &resource[..=at]);
-    format!(
-        "{}*",
-        folders
-            .filter(|folder| resources().all(|other| other.starts_with(folder)))
-            .last()
-            .unwrap_or(resource)
-    )
-}
+/// The values that are the same for every rule that matches a finding's failures.
+pub(super) struct Placeholders(Values<'static>);
 
-pub(super) fn shared_values(
-    group: &[&Verdict<'_>],
-    facts: &Facts,
-    policy_resource: &str,
-) -> Values<'static> {
-    let Case { about, symptom, .. } = &group[0].case;
-    let mut values = Values::new();
-    let mut set = |name, value: Option<&str>| {
-        values.extend(
-            value
-                .filter(|value| !value.is_empty())
-                .map(|value| (name, Value::from(value))),
-        )
-    };
-    fn account(arn: Option<&str>) -> Option<&str> {
-        Some(Arn::parse(arn?)?.account)
+impl Placeholders {
+    /// The first of the group leads, and `facts` are its.
+    pub fn new(group: &[&Verdict<'_>], facts: &Facts, policy_resource: &str) -> Self {
+        let case = &group[0].case;
+        let mut placeholders = Self(Values::new());
+        placeholders.add_call(case, facts);
+        placeholders.add_caller(facts);
+        placeholders.add_resource(case, facts, policy_resource);
+        placeholders.add_targets(case, facts);
+
+        let refused = group
+            .iter()
+            .filter_map(|verdict| verdict.case.targets.action.as_deref());
+        let mut actions: Vec<_> = refused.chain(facts.action.as_deref()).collect();
+        actions.sort_unstable();
+        actions.dedup();
+        placeholders
+            .0
+            .insert("actions", actions.into_iter().map(Value::from).collect());
+        placeholders
     }
-    let (caller, role, key) = (
-        facts.caller.as_deref(),
-        about.role.as_deref(),
-        about.key.as_deref(),
-    );
-    let many_objects = Some(policy_resource).filter(|pattern| {
-        pattern.ends_with('*')
-            && about
-                .resource
-                .as_ref()
-                .is_some_and(|own| own.contains(":s3:"))
-    });
-    let resource = many_objects
-        .or(facts.resource.as_deref())
-        .or(about.resource.as_deref().filter(|_| symptom.denied));
-    let caller_kind = caller.and_then(|caller| {
-        Arn::parse(caller)
-            .map(|arn| arn.kind())
-            .or(caller.ends_with(".amazonaws.com").then_some("service"))
-    });
-    let resource_type = facts.address.as_deref().and_then(|address| {
-        address
-            .split('.')
-            .rev()
-            .find(|part| part.starts_with("aws_"))
-    });
-    let oidc_account = account(role).or(facts.account.as_deref());
-    let oidc_arn = about
-        .oidc_url
-        .as_deref()
-        .zip(oidc_account)
-        .map(|(url, account)| Arn::iam(&about.partition, account, "oidc-provider", url));
-    let key_arn = key.and_then(Arn::parse);
-    for (name, value) in [
-        ("error_code", facts.error_code.as_deref()),
-        ("service", facts.service.as_deref()),
-        ("operation", facts.operation.as_deref()),
-        (
+
+    /// With what one rule's patterns caught and its checks found.
+    pub fn for_rule(&self, matched: &Matched<'_>, candidate: &Candidate) -> Value {
+        let mut values: Values<'_> = self.0.clone();
+        for (name, text) in &matched.captures {
+            values.entry(name).or_insert_with(|| text.as_str().into());
+        }
+        if let Some(proof) = &candidate.proof {
+            for (name, text) in &proof.values {
+                values.insert(name, text.as_str().into());
+            }
+            values.insert("proven", proof.is_conclusive().into());
+        }
+        Value::from_pairs(values)
+    }
+
+    fn set(&mut self, name: &'static str, value: Option<&str>) {
+        if let Some(value) = value
+            && !value.is_empty()
+        {
+            self.0.insert(name, value.into());
+        }
+    }
+
+    fn add_call(&mut self, case: &Case<'_>, facts: &Facts) {
+        let Case {
+            symptom, targets, ..
+        } = case;
+        let address = facts.address.as_deref();
+        let resource_type =
+            address.and_then(|address| address.split('.').rfind(|part| part.starts_with("aws_")));
+        self.set("error_code", facts.error_code.as_deref());
+        self.set("service", facts.service.as_deref());
+        self.set("operation", facts.operation.as_deref());
+        self.set(
             "action",
-            facts.action.as_deref().or(about.action.as_deref()),
-        ),
-        ("text", Some(&symptom.text.to_ascii_lowercase())),
-        (
-            "nearby",
-            Some(&format!("{} ", symptom.nearby.to_ascii_lowercase())),
-        ),
-        ("principal", facts.principal.as_deref()),
-        ("caller", caller),
-        ("caller_name", caller.map(Arn::name_of)),
-        ("caller_kind", caller_kind),
-        ("caller_account", account(caller)),
-        ("resource", resource),
-        (
+            facts.action.as_deref().or(targets.action.as_deref()),
+        );
+        self.set("text", Some(&symptom.text.to_ascii_lowercase()));
+        // Never empty, so that a template can always search it.
+        self.set("nearby", Some(&(symptom.nearby.to_ascii_lowercase() + " ")));
+        self.set("account", facts.account.as_deref());
+        self.set("region", facts.region.as_deref());
+        self.set("partition", Some(&targets.partition));
+        self.set("address", address);
+        self.set("resource_type", resource_type);
+        self.set("deny_policy", symptom.deny_policy.as_deref());
+        self.0.insert("explicit", symptom.explicit_deny.into());
+    }
+
+    fn add_caller(&mut self, facts: &Facts) {
+        let caller = facts.caller.as_deref();
+        self.set("principal", facts.principal.as_deref());
+        self.set("caller", caller);
+        self.set("caller_name", caller.map(Arn::name_of));
+        self.set("caller_kind", caller.and_then(kind_of));
+        self.set("caller_account", caller.and_then(account_of));
+    }
+
+    fn add_resource(&mut self, case: &Case<'_>, facts: &Facts, policy_resource: &str) {
+        let target = case.targets.resource.as_deref();
+        let is_on_many_objects =
+            policy_resource.ends_with('*') && target.is_some_and(|arn| arn.contains(":s3:"));
+        let resource = match facts.resource.as_deref() {
+            _ if is_on_many_objects => Some(policy_resource),
+            None if case.symptom.denied => target,
+            named => named,
+        };
+        self.set("resource", resource);
+        self.set(
             "resource_name",
-            resource.map(|resource| {
-                Arn::name_of(resource)
-                    .rsplit(' ')
-                    .next()
-                    .unwrap_or(resource)
-            }),
-        ),
-        ("resource_account", account(resource)),
-        ("policy_resource", Some(policy_resource)),
-        ("account", facts.account.as_deref()),
-        ("region", facts.region.as_deref()),
-        ("partition", Some(&about.partition)),
-        ("address", facts.address.as_deref()),
-        ("resource_type", resource_type),
-        ("deny_policy", symptom.deny_policy.as_deref()),
-        ("role", role),
-        ("role_name", role.map(Arn::name_of)),
-        ("role_account", account(role)),
-        ("service_principal", about.service_principal.as_deref()),
-        ("profile", about.profile.as_deref()),
-        ("bucket", about.bucket.as_deref()),
-        ("key", key),
-        (
+            resource.and_then(|words| Arn::name_of(words).rsplit(' ').next()),
+        );
+        self.set("resource_account", resource.and_then(account_of));
+        self.set("policy_resource", Some(policy_resource));
+    }
+
+    fn add_targets(&mut self, case: &Case<'_>, facts: &Facts) {
+        let targets = &case.targets;
+        let role = targets.role.as_deref();
+        let role_account = role.and_then(account_of);
+        self.set("role", role);
+        self.set("role_name", role.map(Arn::name_of));
+        self.set("role_account", role_account);
+        self.set("service_principal", targets.service_principal.as_deref());
+        self.set("profile", targets.profile.as_deref());
+        self.set("bucket", targets.bucket.as_deref());
+
+        let key = targets.key.as_deref();
+        let key_arn = key.and_then(Arn::parse);
+        self.set("key", key);
+        self.set(
             "key_id",
             key_arn
                 .map(|arn| arn.resource.trim_start_matches("key/"))
                 .or(key),
-        ),
-        ("key_account", key_arn.map(|arn| arn.account)),
-        ("key_region", key_arn.map(|arn| arn.region)),
-        ("oidc_url", about.oidc_url.as_deref()),
-        ("oidc_arn", oidc_arn.as_deref()),
-        ("subject", about.subject.as_deref()),
-        ("audience", about.audience.as_deref()),
-    ] {
-        set(name, value);
+        );
+        self.set("key_account", key_arn.map(|arn| arn.account));
+        self.set("key_region", key_arn.map(|arn| arn.region));
+
+        self.set("oidc_url", targets.oidc_url.as_deref());
+        self.set("subject", targets.subject.as_deref());
+        self.set("audience", targets.audience.as_deref());
+        if let (Some(url), Some(account)) =
+            (&targets.oidc_url, role_account.or(facts.account.as_deref()))
+        {
+            self.set(
+                "oidc_arn",
+                Some(&Arn::iam(&targets.partition, account, "oidc-provider", url)),
+            );
+        }
     }
-    let mut actions: Vec<_> = group
-        .iter()
-        .filter_map(|verdict| verdict.case.about.action.as_deref())
-        .chain(facts.action.as_deref())
-        .collect();
-    actions.sort_unstable();
-    actions.dedup();
-    values.extend([
-        ("actions", actions.into_iter().map(Value::from).collect()),
-        ("explicit", symptom.explicit_deny.into()),
-    ]);
-    values
 }
 
-pub(super) fn values_for(
-    shared: &Values<'static>,
-    matched: &Matched<'_>,
-    candidate: &Candidate,
-) -> Value {
-    let mut values: Values<'_> = shared.clone();
-    for (name, text) in &matched.captures {
-        values.entry(name).or_insert_with(|| text.as_str().into());
+fn account_of(arn: &str) -> Option<&str> {
+    Some(Arn::parse(arn)?.account)
+}
+
+fn kind_of(caller: &str) -> Option<&str> {
+    match Arn::parse(caller) {
+        Some(arn) => Some(arn.kind()),
+        None => caller.ends_with(".amazonaws.com").then_some("service"),
     }
-    if let Some(proof) = &candidate.proof {
-        values.extend(
-            proof
-                .values
-                .iter()
-                .map(|(name, text)| (*name, text.as_str().into())),
-        );
-        values.insert(
-            "proven",
-            (proof.weight > Weight::Text && proof.confidence > Confidence::Possible).into(),
-        );
-    }
-    Value::from_pairs(values)
 }

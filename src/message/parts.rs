@@ -2,7 +2,7 @@
 
 use crate::text::pattern;
 
-/// The part of a symptom's text that the service itself wrote.
+/// The part of a pasted error that the service wrote, without what the AWS CLI put before it.
 pub(crate) fn service_words(text: &str) -> &str {
     let words = match text.split_once(" operation:") {
         Some((_, words)) if text.starts_with("An error occurred (") => words,

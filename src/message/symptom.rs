@@ -47,6 +47,14 @@ pub(crate) fn from_event(event: &Event) -> Symptom {
     symptom
 }
 
+/// What the service itself wrote in a record, without the ending that identifies one request.
+pub(crate) fn words_of(event: &Event) -> String {
+    let after_a_space = format!(" {}", tidy(&event.message));
+    super::parts::without_trailer(&after_a_space)
+        .trim()
+        .to_owned()
+}
+
 /// The text with single spaces, and without control characters or secrets.
 pub(super) fn tidy(text: &str) -> String {
     let mut text = printable(text);

@@ -1,6 +1,6 @@
 //! What is kept of a CloudTrail record.
 
-use super::Time;
+use super::time::Time;
 
 /// An event id in 16 bytes: the UUID itself, or a hash of any other text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,6 +71,12 @@ pub(crate) struct Occurrence {
     pub source: u32,
     /// Hash of the resource that the call names, or 0. Failures on the objects of one S3 folder share an `Event`.
     pub name: u32,
+}
+
+impl Occurrence {
+    pub fn uuid(&self) -> Option<String> {
+        self.id.is_uuid().then(|| self.id.to_uuid())
+    }
 }
 
 /// A failed call. Absent fields are empty.

@@ -1,4 +1,4 @@
-//! The values that every other module exchanges. No I/O happens here.
+//! The values that the other rooms exchange. It imports only `text`, and does no I/O.
 
 mod arn;
 mod event;
@@ -8,9 +8,10 @@ mod time;
 
 pub(crate) use arn::{Arn, arns_in, is_account_id, partition_of};
 pub(crate) use event::{Activity, Event, EventId, Occurrence, WebIdentity};
+pub(crate) use report::NOT_IDENTITY;
 pub use report::{
     Alternative, Confidence, Coverage, Evidence, Facts, Finding, Fix, FixKind, Report, Severity,
     Skipped, Status, StepResult, Suppressed, TraceStep, Unexplained,
 };
-pub(crate) use symptom::{Layer, PastedError, Symptom};
+pub(crate) use symptom::{Layer, Origin, PastedError, Symptom};
 pub use time::Time;

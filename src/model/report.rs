@@ -2,13 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Occurrence, Time};
+use super::event::Occurrence;
+use super::time::Time;
+use crate::text::printable;
+use crate::text::secrets::scrub;
+
+/// What a report says of an error that no rule claims.
+pub(crate) const NOT_IDENTITY: &str =
+    "this is not an identity or permission problem that iamdx knows";
 
 /// Declares an enum whose JSON, flag and display spellings are one and the same.
 macro_rules! words {
     ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),+ }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize)]
         pub enum $name { $(#[serde(rename = $word)] $variant),+ }
 
         impl $name {
@@ -34,10 +42,22 @@ words!(
     Confidence { Possible = "possible", Likely = "likely", Confirmed = "confirmed" }
 );
 words!(Status { Resolved = "resolved", Open = "open" });
-words!(FixKind { Policy = "policy", Terraform = "terraform", Command = "command", Advice = "advice" });
+words!(FixKind {
+    Policy = "policy",
+    Terraform = "terraform",
+    Command = "command",
+    Advice = "advice"
+});
 words!(
     /// What one policy layer made of a request.
-    StepResult { Allows = "allows", Denies = "denies", NoAllow = "no-allow", Silent = "silent", Unknown = "unknown", Unseen = "unseen" }
+    StepResult {
+        Allows = "allows",
+        Denies = "denies",
+        NoAllow = "no-allow",
+        Silent = "silent",
+        Unknown = "unknown",
+        Unseen = "unseen"
+    }
 );
 
 impl FixKind {
@@ -111,7 +131,8 @@ pub struct Finding {
     pub needs: Vec<String>,
     pub links: Vec<String>,
     pub fingerprint: String,
-    /// The input in which it was found. Not in the JSON, so that every export of the same events gives the same findings.
+    /// The input in which it was found. Not in the JSON, so that every export of the same events
+    /// gives the same findings.
     #[serde(skip)]
     pub(crate) input: Option<String>,
     #[serde(skip)]
@@ -119,23 +140,18 @@ pub struct Finding {
     /// In time order.
     #[serde(skip)]
     pub(crate) occurrences: Vec<Occurrence>,
+    /// The index of the evidence that `trace` shows too.
+    #[serde(skip)]
+    pub(crate) traced_evidence: Option<usize>,
 }
 
 impl Finding {
     /// The evidence, without what the trace says again.
     pub(crate) fn timeline(&self) -> impl Iterator<Item = &Evidence> {
-        // An organization's step starts with its level.
-        let repeats = |step: &TraceStep, item: &Evidence| {
-            step.blocks
-                && item.text.ends_with(
-                    step.text
-                        .split_once(": ")
-                        .map_or(&*step.text, |parts| parts.1),
-                )
-        };
-        self.evidence.iter().filter(move |item| {
-            item.time.is_some() || !self.trace.iter().any(|step| repeats(step, item))
-        })
+        let items = self.evidence.iter().enumerate();
+        items
+            .filter(|(index, _)| Some(*index) != self.traced_evidence)
+            .map(|(_, item)| item)
     }
 }
 
@@ -226,6 +242,18 @@ pub struct Fix {
     pub unseen: Vec<String>,
 }
 
+impl Fix {
+    pub(crate) fn unverified(kind: FixKind, title: String, text: String) -> Self {
+        Self {
+            kind,
+            title,
+            text,
+            verified: false,
+            unseen: Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Alternative {
@@ -288,11 +316,14 @@ pub struct Skipped {
 
 impl Skipped {
     pub(crate) fn new(path: &str, reason: impl std::fmt::Display) -> Self {
-        let safe = |text: &str| crate::text::printable(&crate::text::secrets::scrub(text)).into_owned();
         Self {
-            path: safe(path),
-            reason: safe(&reason.to_string()),
+            path: printable(&scrub(path)).into_owned(),
+            reason: printable(&scrub(&reason.to_string())).into_owned(),
         }
+    }
+
+    pub(crate) fn line(&self) -> String {
+        format!("{}: {}", self.path, self.reason)
     }
 }
 

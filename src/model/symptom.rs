@@ -99,6 +99,13 @@ fn merge_facts(own: &mut Facts, other: Facts) {
     own.region = other.region.or(own.region.take());
 }
 
+/// What a symptom was read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Paste,
+    Log,
+}
+
 /// One distinct error in a paste.
 #[derive(Clone, Debug)]
 pub(crate) struct PastedError {

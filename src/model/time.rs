@@ -39,6 +39,10 @@ impl Time {
     pub(crate) const MIN: Self = Self(0);
     pub(crate) const MAX: Self = Self(u32::MAX as i64);
 
+    pub(crate) fn plus(self, seconds: i64) -> Self {
+        Self(self.0 + seconds)
+    }
+
     pub(crate) fn now() -> Self {
         Self(Utc::now().timestamp())
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::condition::Condition;
 use super::error::{PolicyError, StatementError};
@@ -71,12 +71,6 @@ impl Policy {
             name: name.to_owned(),
             statements,
         })
-    }
-
-    /// The same policy with other statements.
-    pub fn with_statements(&self, statements: Vec<Value>) -> Result<Self, PolicyError> {
-        let document = json!({"Version": CURRENT_VERSION, "Statement": statements});
-        Self::parse(&self.name, &document)
     }
 
     pub fn short_name(&self) -> &str {

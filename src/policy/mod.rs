@@ -27,14 +27,12 @@ mod trace;
 mod truth;
 
 pub(crate) use document::{Policy, document_from};
-pub(crate) use error::{PolicyError, RequestError};
+pub(crate) use error::PolicyError;
 pub(crate) use evaluate::evaluate;
 pub(crate) use glob::wildcard_match;
-pub(crate) use missing::Missing;
 pub use outcome::Decision;
 pub(crate) use outcome::{Cited, Evaluation, LayerResult};
 pub(crate) use request::Request;
-pub(crate) use simulation::Answer;
 pub use simulation::Simulation;
 pub(crate) use stack::{Level, Stack};
 pub(crate) use statement::{Miss, Statement};

@@ -1,233 +1,134 @@
-//! Builds the smallest change to each layer that blocks, applies it to a copy, and evaluates again.
+//! Finds the smallest edit to each layer that blocks a request, lays it over the state, and
+//! evaluates again.
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::step::Step;
-use crate::diagnose::authorize::Authorization;
-use crate::model::Layer;
-use crate::text::member;
-use crate::policy::{Cited, Decision, LayerResult, Level, Policy, Request, Stack, Truth, evaluate};
+use super::statement::{admitting_claim, allowing, exempting};
+use super::step::{Place, Step, document_of};
+use crate::edit::Edit;
+use crate::policy::{Cited, Decision, LayerResult, Level, Policy, Truth};
+use crate::state::{Authorization, Home, IamState};
 
-/// The steps for one request, and whether every known layer then allows it.
-pub(super) fn mend(authorization: &Authorization, resource: &str) -> Option<(Vec<Step>, bool)> {
-    let (request, mut stack, mut steps) = (
-        &authorization.request,
-        authorization.stack.clone(),
-        Vec::new(),
-    );
-    // A layer's Allow may be needed only once another is in place, so this goes round until nothing blocks.
-    for _ in 0..16 {
-        let evaluation = evaluate(request, &stack);
-        let Some(result) = evaluation
-            .layers
-            .iter()
-            .find(|result| result.blocks() == Truth::Yes)
-        else {
-            return Some((steps, evaluation.decision == Decision::Allow));
+const MAX_STEPS: usize = 16;
+const NEW_POLICY_NAME: &str = "the fix";
+
+pub(super) struct Mended {
+    pub steps: Vec<Step>,
+    /// Whether every known layer allows the request after them.
+    pub is_allowed: bool,
+}
+
+/// `None` when no safe edit is known for some layer.
+pub(super) fn mend(state: IamState<'_>, refused: &Authorization, resource: &str) -> Option<Mended> {
+    let mut edits: Vec<Edit> = Vec::new();
+    let mut steps = Vec::new();
+    let mut retried = None;
+    // A layer's Allow may be needed only once another is in place, so this goes round.
+    while steps.len() < MAX_STEPS {
+        let authorization = retried.as_ref().unwrap_or(refused);
+        let layers = &authorization.evaluation.layers;
+        let Some(result) = layers.iter().find(|result| result.blocks() == Truth::Yes) else {
+            let is_allowed = authorization.evaluation.decision == Decision::Allow;
+            return Some(Mended { steps, is_allowed });
         };
-        let step = match result.deciding() {
-            Some(cited) if !cited.statement().allows => {
-                replace(&mut stack, result, cited, exempting(cited, request)?)?
-            }
-            Some(cited)
-                if cited.condition().is_some_and(|condition| {
-                    !condition.key.eq_ignore_ascii_case("iam:PassedToService")
-                        && !condition.key.eq_ignore_ascii_case("aws:PrincipalArn")
-                }) =>
-            {
-                replace(&mut stack, result, cited, admitting_claim(cited, request)?)?
-            }
-            _ => add(&mut stack, result, allowing(result, request, resource)?)?,
+        let level = &authorization.stack.levels[result.level?];
+        let obstacle = Obstacle {
+            state: state.with(&edits),
+            authorization,
+            result,
+            level,
         };
+        let (step, edit) = obstacle.remove(resource)?;
         steps.push(step);
+        edits.push(edit);
+        retried = Some(state.with(&edits).authorize(
+            refused.request.clone(),
+            refused.at,
+            refused.route,
+        ));
     }
     None
 }
 
-fn add(stack: &mut Stack, result: &LayerResult, statement: Value) -> Option<Step> {
-    let policy = Arc::new(
-        Policy::parse(
-            "the fix",
-            &json!({"Version": "2012-10-17", "Statement": [statement]}),
-        )
-        .ok()?,
-    );
-    let index = result.level.unwrap_or_else(|| {
-        stack
-            .levels
-            .push(Level::new(result.layer, result.layer.title(), Vec::new()));
-        stack.levels.len() - 1
-    });
-    stack.levels[index].policies.push(policy);
-    Some(Step::Add {
-        layer: result.layer,
-        owner: stack.levels[index].owner.clone(),
-        statement,
-    })
+/// One level of one layer that refuses the request.
+struct Obstacle<'a> {
+    state: IamState<'a>,
+    authorization: &'a Authorization,
+    result: &'a LayerResult,
+    level: &'a Level,
 }
 
-fn replace(
-    stack: &mut Stack,
-    result: &LayerResult,
-    cited: &Cited,
-    statement: Value,
-) -> Option<Step> {
-    let mut sources: Vec<_> = cited
-        .policy
+impl Obstacle<'_> {
+    fn remove(&self, resource: &str) -> Option<(Step, Edit)> {
+        let request = &self.authorization.request;
+        match self.result.deciding() {
+            Some(cited) if !cited.statement().allows => {
+                self.replace(cited, exempting(cited, request)?)
+            }
+            Some(cited) if misses_a_guard(cited) => {
+                self.replace(cited, admitting_claim(cited, request)?)
+            }
+            _ => self.add(allowing(self.result, request, resource)?),
+        }
+    }
+
+    fn add(&self, statement: Value) -> Option<(Step, Edit)> {
+        let edit = match Home::beside_others(self.authorization, self.level, NEW_POLICY_NAME) {
+            Some(home) => home.put(document_of(vec![statement.clone()]).into()),
+            None => {
+                let policy = self.level.policies.first()?;
+                let mut statements = statements_of(policy);
+                statements.push(statement.clone());
+                self.rewrite(policy, statements)?
+            }
+        };
+        Some((
+            self.step(Place::AddedTo(self.level.owner.clone()), statement),
+            edit,
+        ))
+    }
+
+    fn replace(&self, cited: &Cited, statement: Value) -> Option<(Step, Edit)> {
+        let mut statements = statements_of(&cited.policy);
+        statements[cited.index] = statement.clone();
+        let edit = self.rewrite(&cited.policy, statements)?;
+        Some((self.step(Place::Replacing(cited.label()), statement), edit))
+    }
+
+    fn rewrite(&self, policy: &Arc<Policy>, statements: Vec<Value>) -> Option<Edit> {
+        let document = document_of(statements);
+        // A document that does not parse would count as unseen, and so seem to block no more.
+        Policy::parse(&policy.name, &document).ok()?;
+        Some(
+            self.state
+                .home_of(self.authorization, self.level, policy)?
+                .put(document.into()),
+        )
+    }
+
+    fn step(&self, place: Place, statement: Value) -> Step {
+        Step {
+            layer: self.result.layer,
+            place,
+            statement,
+        }
+    }
+}
+
+fn statements_of(policy: &Policy) -> Vec<Value> {
+    policy
         .statements
         .iter()
         .map(|statement| statement.source.clone())
-        .collect();
-    sources[cited.index] = statement.clone();
-    let edited = Arc::new(cited.policy.with_statements(sources).ok()?);
-    // One SCP may be attached at several levels.
-    stack
-        .levels
-        .iter_mut()
-        .flat_map(|level| &mut level.policies)
-        .filter(|policy| Arc::ptr_eq(policy, &cited.policy))
-        .for_each(|policy| *policy = Arc::clone(&edited));
-    Some(Step::Replace {
-        layer: result.layer,
-        label: cited.label(),
-        statement,
+        .collect()
+}
+
+/// Whether an Allow fails on a condition that does more than name the caller or the receiver.
+fn misses_a_guard(cited: &Cited) -> bool {
+    cited.condition().is_some_and(|condition| {
+        !condition.key.eq_ignore_ascii_case("iam:PassedToService")
+            && !condition.key.eq_ignore_ascii_case("aws:PrincipalArn")
     })
-}
-
-fn caller_arn(request: &Request) -> Option<&str> {
-    request
-        .context
-        .get("aws:PrincipalArn")?
-        .first()
-        .map(String::as_str)
-}
-
-fn allowing(result: &LayerResult, request: &Request, resource: &str) -> Option<Value> {
-    let mut statement = json!({"Effect": "Allow"});
-    if matches!(result.layer, Layer::Trust | Layer::Resource) {
-        statement["Principal"] = match caller_arn(request) {
-            Some(caller) => json!({"AWS": caller}),
-            None if request.principal.ends_with(".amazonaws.com") => {
-                json!({"Service": request.principal})
-            }
-            // Without its subject, a provider would admit every one of its users.
-            None => return None,
-        };
-    }
-    statement["Action"] = request.action.as_str().into();
-    match result.layer {
-        Layer::Trust => {
-            // Whatever the role asks of its other callers, such as an external id or MFA, it should ask of this one.
-            let guards = result
-                .nearest
-                .as_ref()
-                .filter(|_| request.identity().is_some())
-                .and_then(|cited| member(&cited.statement().source, "Condition"));
-            if let Some(guards) = guards.filter(|guards| {
-                ["sts:ExternalId", "aws:MultiFactorAuth"]
-                    .iter()
-                    .any(|key| guards.to_string().contains(key))
-                    && !guards.to_string().contains("aws:PrincipalArn")
-            }) {
-                statement["Condition"] = guards.clone();
-            }
-        }
-        // In a key's own policy, `*` is that key.
-        Layer::Resource if request.needs_resource_policy() => statement["Resource"] = "*".into(),
-        _ => statement["Resource"] = resource.into(),
-    }
-    if let Some([service]) = request
-        .context
-        .get("iam:PassedToService")
-        .filter(|_| result.layer == Layer::Identity)
-    {
-        statement["Condition"] = json!({"StringEquals": {"iam:PassedToService": service}});
-    }
-    Some(statement)
-}
-
-/// Adds `value` to a condition's list.
-fn with_condition(source: &Value, operator: &str, key: &str, value: &str) -> Option<Value> {
-    let mut statement = source.clone();
-    let tests = statement
-        .as_object_mut()?
-        .entry("Condition")
-        .or_insert(json!({}))
-        .as_object_mut()?
-        .entry(operator)
-        .or_insert(json!({}));
-    let values = tests.as_object_mut()?.entry(key).or_insert(json!([]));
-    let mut list = values
-        .as_array()
-        .cloned()
-        .unwrap_or_else(|| vec![values.clone()]);
-    list.push(value.into());
-    *values = list.into();
-    Some(statement)
-}
-
-/// The Deny, with the caller let off. One that asks for TLS, MFA or encryption is to be met, not loosened.
-fn exempting(cited: &Cited, request: &Request) -> Option<Value> {
-    let is_to_be_met = |key: &str| {
-        [
-            "securetransport",
-            "multifactor",
-            "encryption",
-            "tlsversion",
-            "permissionsboundary",
-            "requesttag",
-            "requestedregion",
-        ]
-        .iter()
-        .any(|word| key.to_ascii_lowercase().contains(word))
-    };
-    if cited
-        .statement()
-        .conditions
-        .iter()
-        .any(|condition| is_to_be_met(&condition.key))
-    {
-        return None;
-    }
-    with_condition(
-        &cited.statement().source,
-        "ArnNotLike",
-        "aws:PrincipalArn",
-        caller_arn(request)?,
-    )
-}
-
-/// The Allow, with this token's subject or audience added. Any other condition is a guard to be met.
-fn admitting_claim(cited: &Cited, request: &Request) -> Option<Value> {
-    let condition = cited.condition().filter(|condition| {
-        !condition.negated
-            && [":sub", ":aud"]
-                .iter()
-                .any(|claim| condition.key.ends_with(claim))
-    })?;
-    let [actual] = request.context.get(&condition.key)? else {
-        return None;
-    };
-    let source = &cited.statement().source;
-    if condition.has_dead_wildcard()
-        && condition
-            .wanted()
-            .any(|pattern| crate::policy::wildcard_match(pattern, actual))
-    {
-        let mut statement = source.clone();
-        let operators = statement.get_mut("Condition")?.as_object_mut()?;
-        operators
-            .get_mut(&condition.operator)?
-            .as_object_mut()?
-            .shift_remove(&condition.key);
-        operators.retain(|_, tests| tests.as_object().is_some_and(|tests| !tests.is_empty()));
-        return condition
-            .wanted()
-            .try_fold(statement, |statement, pattern| {
-                with_condition(&statement, "StringLike", &condition.key, pattern)
-            });
-    }
-    with_condition(source, &condition.operator, &condition.key, actual)
 }

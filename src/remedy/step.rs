@@ -1,66 +1,76 @@
-//! One change to one policy.
+//! One step of a fix as a person is told it: a statement, and where it goes.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::model::Layer;
 use crate::text::member;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Step {
-    Add {
-        layer: Layer,
-        owner: String,
-        statement: Value,
-    },
-    /// `label` names the statement that this one replaces.
-    Replace {
-        layer: Layer,
-        label: String,
-        statement: Value,
-    },
+pub(super) struct Step {
+    pub layer: Layer,
+    pub place: Place,
+    pub statement: Value,
 }
 
-pub(super) fn layer_of(step: &Step) -> Layer {
-    let (Step::Add { layer, .. } | Step::Replace { layer, .. }) = step;
-    *layer
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Place {
+    /// A new statement, for what holds the layer's policies.
+    AddedTo(String),
+    /// In place of the statement with this label.
+    Replacing(String),
 }
 
-pub(super) fn is_guardrail(step: &Step) -> bool {
-    matches!(layer_of(step), Layer::Scp | Layer::Rcp)
-        || matches!(step, Step::Replace { statement, .. } if member(statement, "Effect").is_some_and(|effect| effect != "Allow"))
+impl Step {
+    /// Whether it loosens what somebody else has put in the way on purpose.
+    pub fn is_guardrail(&self) -> bool {
+        let is_deny = member(&self.statement, "Effect").is_some_and(|effect| effect != "Allow");
+        matches!(self.layer, Layer::Scp | Layer::Rcp) || is_deny
+    }
+
+    pub fn is_addition(&self) -> bool {
+        matches!(self.place, Place::AddedTo(_))
+    }
+
+    pub fn document(&self) -> Value {
+        document_of(vec![self.statement.clone()])
+    }
+
+    fn without_action(&self) -> Self {
+        let mut step = self.clone();
+        if step.is_addition() {
+            step.statement["Action"].take();
+        }
+        step
+    }
+}
+
+pub(super) fn document_of(statements: Vec<Value>) -> Value {
+    json!({"Version": "2012-10-17", "Statement": statements})
+}
+
+/// One value or a list of them, as a list.
+pub(super) fn as_list(value: &Value) -> Vec<Value> {
+    value
+        .as_array()
+        .cloned()
+        .unwrap_or_else(|| vec![value.clone()])
 }
 
 /// Allows that differ only in their action become one.
 pub(super) fn merge(steps: &mut Vec<Step>, step: Step) {
-    let without_action = |step: &Step| {
-        let mut step = step.clone();
-        if let Step::Add { statement, .. } = &mut step {
-            statement["Action"].take();
-        }
-        step
+    let shape = step.without_action();
+    let Some(known) = steps
+        .iter_mut()
+        .find(|known| known.without_action() == shape)
+    else {
+        steps.push(step);
+        return;
     };
-    match (
-        steps
-            .iter_mut()
-            .find(|known| without_action(known) == without_action(&step)),
-        &step,
-    ) {
-        (
-            Some(Step::Add {
-                statement: known, ..
-            }),
-            Step::Add { statement, .. },
-        ) => {
-            let mut actions = known["Action"]
-                .as_array()
-                .cloned()
-                .unwrap_or_else(|| vec![known["Action"].clone()]);
-            if !actions.contains(&statement["Action"]) {
-                actions.push(statement["Action"].clone());
-                known["Action"] = actions.into();
-            }
+    if step.is_addition() {
+        let mut actions = as_list(&known.statement["Action"]);
+        if !actions.contains(&step.statement["Action"]) {
+            actions.push(step.statement["Action"].clone());
+            known.statement["Action"] = actions.into();
         }
-        (Some(_), _) => {}
-        (None, _) => steps.push(step),
     }
 }

@@ -58,7 +58,7 @@ impl Attribute {
 pub(crate) struct Search {
     pub region: String,
     pub attribute: Option<Attribute>,
-    pub most_pages: usize,
+    pub max_pages: usize,
 }
 
 /// How much of what matches was read.
@@ -175,7 +175,7 @@ impl<'a> Pager<'a> {
             request = request.lookup_attributes(attribute.for_request()?);
         }
         let mut token = None;
-        for _ in 0..search.most_pages {
+        for _ in 0..search.max_pages {
             let page_request = request.clone().set_next_token(token.clone());
             let page = self.send(&page_request).await?;
             self.keep(page.events())?;

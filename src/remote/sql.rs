@@ -40,6 +40,16 @@ pub(crate) enum Partitions {
     None,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{table} has no column {column}; it must be a CloudTrail table as AWS documents it, \
+     with a row for each event"
+)]
+pub(super) struct MissingColumn {
+    table: String,
+    column: &'static str,
+}
+
 /// Names in lower case, with their types.
 pub(super) struct Columns(pub Vec<(String, String)>);
 
@@ -186,11 +196,16 @@ pub(super) fn table_name(table: &str) -> String {
 }
 
 /// Each row has a first record, a last one if it differs, and once for each kind of call the number of its records.
-pub(super) fn query(table: &str, columns: &Columns, scope: &Scope) -> Result<String, String> {
+pub(super) fn query(
+    table: &str,
+    columns: &Columns,
+    scope: &Scope,
+) -> Result<String, MissingColumn> {
     if let Some(missing) = NEEDED.iter().find(|name| !columns.has(name)) {
-        return Err(format!(
-            "{table} has no column {missing}; it must be a CloudTrail table as AWS documents it, with a row for each event"
-        ));
+        return Err(MissingColumn {
+            table: table.into(),
+            column: missing,
+        });
     }
     let kept: Vec<_> = NEEDED
         .iter()

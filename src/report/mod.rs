@@ -13,18 +13,8 @@ pub(crate) mod words;
 
 pub(crate) use redact::Redactor;
 
+use crate::engine::Format;
 use crate::model::Report;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Format {
-    Text,
-    Json,
-    Markdown,
-    Sarif,
-    Junit,
-    Html,
-}
 
 /// Text comes with colour codes, for the writer to strip.
 pub(crate) fn render(report: &Report, format: Format, layout: text::Layout) -> String {

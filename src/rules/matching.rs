@@ -1,131 +1,14 @@
 //! Whether a rule's conditions hold for a symptom.
 
-use serde::Deserialize;
+use std::borrow::Cow;
 
-use super::file::{Rule, Strength};
-use super::pattern::{Haystack, Patterns, compile};
-use crate::message::normal_code;
-use crate::model::{Arn, Layer, Symptom, arns_in, is_account_id, partition_of};
+use super::condition::{Match, NO_LAYER, Pattern, Relation};
+use super::pattern::{Haystack, Patterns};
+use super::rule::Rule;
+use crate::model::{Arn, Layer, Origin, Symptom, arns_in, is_account_id, partition_of};
 
-#[derive(Debug, Deserialize)]
-#[serde(from = "String")]
-struct Pattern {
-    source: String,
-    index: usize,
-}
-
-impl From<String> for Pattern {
-    fn from(source: String) -> Self {
-        Self { source, index: 0 }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Relation {
-    SameRole,
-    SameAccount,
-    DifferentAccounts,
-    EmptyAccount,
-    OtherPartition,
-    InstanceSession,
-    ServiceCaller,
-    FromLog,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Match {
-    pub strength: Strength,
-    #[serde(default = "middle_rank")]
-    pub rank: u8,
-    #[serde(default)]
-    code: Vec<String>,
-    denied: Option<bool>,
-    #[serde(default)]
-    layer: Vec<String>,
-    explicit: Option<bool>,
-    #[serde(default)]
-    service: Vec<String>,
-    operation: Option<Pattern>,
-    action: Option<Pattern>,
-    principal: Option<Pattern>,
-    resource: Option<Pattern>,
-    address: Option<Pattern>,
-    #[serde(default)]
-    text: Vec<Pattern>,
-    #[serde(default)]
-    unless: Vec<Pattern>,
-    nearby: Option<Pattern>,
-    #[serde(default)]
-    when: Vec<Relation>,
-    #[serde(default)]
-    when_not: Vec<Relation>,
-    pub(super) summary: Option<String>,
-}
-
-fn middle_rank() -> u8 {
-    50
-}
-
-impl Match {
-    pub(super) fn register(&mut self, patterns: &mut Patterns) {
-        self.code = self.code.iter().map(|code| normal_code(code)).collect();
-        let single = [
-            &mut self.operation,
-            &mut self.action,
-            &mut self.principal,
-            &mut self.resource,
-            &mut self.address,
-            &mut self.nearby,
-        ];
-        for pattern in single
-            .into_iter()
-            .flatten()
-            .chain(&mut self.text)
-            .chain(&mut self.unless)
-        {
-            pattern.index = patterns.register(&pattern.source);
-        }
-    }
-
-    /// Adds the names of its groups to `captures`.
-    pub(super) fn validate(&self, captures: &mut Vec<String>) -> Result<(), String> {
-        let is_layer = |name: &&String| {
-            *name == "none" || serde_json::from_value::<Layer>(name.as_str().into()).is_ok()
-        };
-        if let Some(name) = self.layer.iter().find(|name| !is_layer(name)) {
-            return Err(format!("{name:?} is no layer"));
-        }
-        if self.rank > 100 {
-            return Err(format!("the rank {} is above 100", self.rank));
-        }
-        let single = [
-            &self.operation,
-            &self.action,
-            &self.principal,
-            &self.resource,
-            &self.address,
-            &self.nearby,
-        ];
-        for pattern in single
-            .into_iter()
-            .flatten()
-            .chain(&self.text)
-            .chain(&self.unless)
-        {
-            captures.extend(
-                compile(&pattern.source)
-                    .map_err(|error| error.to_string())?
-                    .capture_names()
-                    .flatten()
-                    .map(str::to_owned),
-            );
-        }
-        Ok(())
-    }
-}
-
+/// A rule that applies to a symptom, with its strongest match.
+#[derive(Clone)]
 pub(crate) struct Matched<'r> {
     pub rule: &'r Rule,
     pub entry: &'r Match,
@@ -133,61 +16,55 @@ pub(crate) struct Matched<'r> {
     pub captures: Vec<(&'r str, String)>,
 }
 
-/// People mask parts of an ARN as `<my account>`, where patterns expect no space. The length stays the same.
-pub(super) fn without_spaces_in_masks(text: &str) -> std::borrow::Cow<'_, str> {
-    let masked = text
-        .contains(['<', '[', '{'])
-        .then(|| arns_in(text).filter(|arn| arn.contains(' ')))
-        .into_iter()
-        .flatten();
-    masked.fold(text.into(), |text, arn| {
-        text.replace(arn, &arn.replace(' ', "_")).into()
-    })
+/// People mask parts of an ARN as `<my account>`, where patterns expect no space.
+/// The length stays the same, so a group's range also fits the original.
+pub(super) fn without_spaces_in_masks(text: &str) -> Cow<'_, str> {
+    let mut plain = Cow::Borrowed(text);
+    if text.contains(['<', '[', '{']) {
+        for arn in arns_in(text).filter(|arn| arn.contains(' ')) {
+            plain = plain.replace(arn, &arn.replace(' ', "_")).into();
+        }
+    }
+    plain
 }
 
-pub(super) struct Subject<'s, 'r> {
-    pub symptom: &'s Symptom,
-    pub from_log: bool,
-    pub text: Haystack<'s>,
-    pub nearby: Haystack<'s>,
-    pub patterns: &'r Patterns,
+/// One symptom, to be held against many rules.
+pub(super) struct Matcher<'s, 'r> {
+    symptom: &'s Symptom,
+    origin: Origin,
+    text: Haystack<'s>,
+    nearby: Haystack<'s>,
+    patterns: &'r Patterns,
 }
 
-impl<'r> Subject<'_, 'r> {
+impl<'s, 'r: 's> Matcher<'s, 'r> {
+    /// `text` is the symptom's, through `without_spaces_in_masks`.
+    pub fn new(
+        patterns: &'r Patterns,
+        symptom: &'s Symptom,
+        text: &'s str,
+        origin: Origin,
+    ) -> Self {
+        Self {
+            symptom,
+            origin,
+            text: Haystack::new(patterns, text),
+            nearby: Haystack::new(patterns, &symptom.nearby),
+            patterns,
+        }
+    }
+
     pub fn best_match(&self, rule: &'r Rule) -> Option<Matched<'r>> {
         let entry = rule.matches.iter().find(|entry| self.applies(entry))?;
         let mut captures = Vec::new();
-        let on_text = entry
-            .text
-            .iter()
-            .map(|pattern| (pattern, self.symptom.text.as_str()));
-        let on_nearby = entry
-            .nearby
-            .iter()
-            .map(|pattern| (pattern, self.symptom.nearby.as_str()));
-        let on_facts = self
-            .on_facts(entry)
-            .filter_map(|(pattern, fact)| Some((pattern, fact?)));
-        for (pattern, text) in on_text
-            .chain(on_nearby)
-            .chain(on_facts)
-            .filter(|(pattern, _)| pattern.source.contains('<'))
-        {
-            let Some(regex) = self.patterns.regex(pattern.index) else {
-                continue;
-            };
-            let plain = without_spaces_in_masks(text);
-            let Some(found) = regex.captures(plain.as_bytes()) else {
-                continue;
-            };
-            let caught = |name: &'r str| {
-                Some((
-                    name,
-                    text.get(found.name(name).filter(|group| !group.is_empty())?.range())?
-                        .to_owned(),
-                ))
-            };
-            captures.extend(regex.capture_names().flatten().filter_map(caught));
+        for pattern in &entry.text {
+            self.capture(pattern, &self.symptom.text, &mut captures);
+        }
+        if let Some(pattern) = &entry.nearby {
+            self.capture(pattern, &self.symptom.nearby, &mut captures);
+        }
+        for (pattern, fact) in entry.on_facts(&self.symptom.facts) {
+            self.capture(pattern, fact.unwrap_or_default(), &mut captures);
         }
         Some(Matched {
             rule,
@@ -196,128 +73,131 @@ impl<'r> Subject<'_, 'r> {
         })
     }
 
-    fn on_facts<'e>(
-        &'e self,
-        entry: &'r Match,
-    ) -> impl Iterator<Item = (&'r Pattern, Option<&'e str>)> {
-        let facts = &self.symptom.facts;
-        let pairs = [
-            (&entry.operation, &facts.operation),
-            (&entry.action, &facts.action),
-            (&entry.principal, &facts.principal),
-            (&entry.resource, &facts.resource),
-            (&entry.address, &facts.address),
-        ];
-        pairs
-            .into_iter()
-            .filter_map(|(pattern, fact)| Some((pattern.as_ref()?, fact.as_deref())))
+    fn capture(&self, pattern: &Pattern, text: &str, captures: &mut Vec<(&'r str, String)>) {
+        let Some(regex) = self.patterns.capturing(pattern.id) else {
+            return;
+        };
+        let plain = without_spaces_in_masks(text);
+        let Some(found) = regex.captures(plain.as_bytes()) else {
+            return;
+        };
+        for name in regex.capture_names().flatten() {
+            if let Some(group) = found.name(name)
+                && !group.is_empty()
+                && let Some(caught) = text.get(group.range())
+            {
+                captures.push((name, caught.to_owned()));
+            }
+        }
     }
 
     /// The cheap conditions come first, so that few patterns are compiled.
-    fn applies(&self, entry: &'r Match) -> bool {
+    #[inline]
+    pub fn applies(&self, entry: &Match) -> bool {
+        self.has_the_kind_of_error(entry)
+            && entry
+                .text
+                .iter()
+                .all(|pattern| self.text.may_match(pattern.id))
+            && entry
+                .nearby
+                .iter()
+                .all(|pattern| self.nearby.may_match(pattern.id))
+            && self.has_the_facts(entry)
+            && entry.when.iter().all(|&relation| self.holds(relation))
+            && !entry.when_not.iter().any(|&relation| self.holds(relation))
+            && entry
+                .text
+                .iter()
+                .all(|pattern| self.text.matches(pattern.id))
+            && entry
+                .nearby
+                .iter()
+                .all(|pattern| self.nearby.matches(pattern.id))
+            && !entry
+                .unless
+                .iter()
+                .any(|pattern| self.text.matches(pattern.id))
+    }
+
+    #[inline]
+    fn has_the_kind_of_error(&self, entry: &Match) -> bool {
         let symptom = self.symptom;
-        let (facts, layer) = (&symptom.facts, symptom.layer.map_or("none", Layer::id));
-        let fits = |pattern: &Option<Pattern>, fact: &Option<String>| {
-            pattern.as_ref().is_none_or(|pattern| {
-                fact.as_ref()
-                    .is_some_and(|fact| self.patterns.is_match(pattern.index, fact))
-            })
-        };
-        let services = || {
-            facts.service.as_deref().into_iter().chain(
-                facts
-                    .action
-                    .as_deref()
-                    .and_then(|action| action.split(':').next()),
-            )
-        };
+        let layer = symptom.layer.map_or(NO_LAYER, Layer::id);
         entry.denied.is_none_or(|denied| denied == symptom.denied)
             && entry
                 .explicit
                 .is_none_or(|explicit| explicit == symptom.explicit_deny)
             && (entry.layer.is_empty() || entry.layer.iter().any(|wanted| wanted == layer))
             && (entry.code.is_empty() || entry.code.iter().any(|code| symptom.codes.contains(code)))
-            && (entry.service.is_empty()
-                || services().any(|service| {
-                    entry
-                        .service
-                        .iter()
-                        .any(|wanted| wanted.eq_ignore_ascii_case(service))
-                }))
-            && entry
-                .text
+            && (entry.service.is_empty() || self.concerns_any(&entry.service))
+    }
+
+    /// Whether the service called, or that of the action denied, is one of these.
+    fn concerns_any(&self, services: &[String]) -> bool {
+        let facts = &self.symptom.facts;
+        let of_action = facts
+            .action
+            .as_deref()
+            .and_then(|action| action.split(':').next());
+        let mut concerned = facts.service.as_deref().into_iter().chain(of_action);
+        concerned.any(|own| {
+            services
                 .iter()
-                .all(|pattern| self.text.may_match(pattern.index))
-            && entry
-                .nearby
-                .iter()
-                .all(|pattern| self.nearby.may_match(pattern.index))
-            && fits(&entry.operation, &facts.operation)
-            && fits(&entry.action, &facts.action)
-            && fits(&entry.principal, &facts.principal)
-            && fits(&entry.resource, &facts.resource)
-            && fits(&entry.address, &facts.address)
-            && entry.when.iter().all(|&relation| self.holds(relation))
-            && !entry.when_not.iter().any(|&relation| self.holds(relation))
-            && entry
-                .text
-                .iter()
-                .all(|pattern| self.text.matches(pattern.index))
-            && entry
-                .nearby
-                .iter()
-                .all(|pattern| self.nearby.matches(pattern.index))
-            && !entry
-                .unless
-                .iter()
-                .any(|pattern| self.text.matches(pattern.index))
+                .any(|wanted| wanted.eq_ignore_ascii_case(own))
+        })
+    }
+
+    fn has_the_facts(&self, entry: &Match) -> bool {
+        entry.on_facts(&self.symptom.facts).all(|(pattern, fact)| {
+            fact.is_some_and(|fact| self.patterns.is_match(pattern.id, fact))
+        })
     }
 
     fn holds(&self, relation: Relation) -> bool {
         let Symptom { facts, text, .. } = self.symptom;
-        let caller = facts.principal.as_deref().and_then(Arn::parse);
-        let both = || caller.zip(facts.resource.as_deref().and_then(Arn::parse));
-        // Shortened ids still differ, and masks do not.
-        let is_number = |account: &str| {
-            !account.is_empty() && account.bytes().all(|byte| byte.is_ascii_digit())
-        };
-        let differ = |(one, other): (Arn<'_>, Arn<'_>)| {
-            one.account != other.account && is_number(one.account) && is_number(other.account)
-        };
+        let principal = facts.principal.as_deref();
+        let caller = principal.and_then(Arn::parse);
+        let both = caller.zip(facts.resource.as_deref().and_then(Arn::parse));
         match relation {
-            Relation::SameRole => both().is_some_and(|(one, other)| {
-                one.is_role()
-                    && other.is_role()
-                    && one.name() == other.name()
-                    && one.account == other.account
+            Relation::SameRole => both.is_some_and(|(caller, role)| {
+                caller.is_role()
+                    && role.is_role()
+                    && caller.name() == role.name()
+                    && caller.account == role.account
             }),
-            Relation::SameAccount => both().is_some_and(|(one, other)| {
-                one.account == other.account && is_account_id(one.account)
+            Relation::SameAccount => both.is_some_and(|(caller, resource)| {
+                caller.account == resource.account && is_account_id(caller.account)
             }),
-            Relation::DifferentAccounts => both().is_some_and(differ),
+            // Shortened ids still differ, and masks do not.
+            Relation::DifferentAccounts => both.is_some_and(|(caller, resource)| {
+                caller.account != resource.account
+                    && is_number(caller.account)
+                    && is_number(resource.account)
+            }),
             Relation::EmptyAccount => arns_in(text)
                 .filter_map(Arn::parse)
                 .any(|arn| arn.is_role() && arn.account.is_empty()),
             Relation::OtherPartition => {
-                let mut partitions = arns_in(text)
+                let named = arns_in(text)
                     .filter_map(Arn::parse)
-                    .map(|arn| arn.partition)
-                    .chain(facts.region.as_deref().map(partition_of));
-                partitions
-                    .next()
-                    .is_some_and(|first| partitions.any(|other| other != first))
+                    .map(|arn| arn.partition);
+                let mut partitions = named.chain(facts.region.as_deref().map(partition_of));
+                let first = partitions.next();
+                partitions.any(|other| Some(other) != first)
             }
             Relation::InstanceSession => caller
                 .and_then(|caller| caller.session())
                 .is_some_and(|session| session.starts_with("i-")),
-            Relation::ServiceCaller => {
-                caller.is_some_and(|caller| caller.is_service_linked())
-                    || facts
-                        .principal
-                        .as_deref()
-                        .is_some_and(|name| name.ends_with(".amazonaws.com") && caller.is_none())
-            }
-            Relation::FromLog => self.from_log,
+            Relation::ServiceCaller => match caller {
+                Some(caller) => caller.is_service_linked(),
+                None => principal.is_some_and(|name| name.ends_with(".amazonaws.com")),
+            },
+            Relation::FromLog => self.origin == Origin::Log,
         }
     }
+}
+
+fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -1,176 +1,169 @@
-//! A rule's wording, with each value escaped for the place that it goes.
+//! A rule's templates, with each value escaped for the place that it goes.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
 
-use super::file::Rule;
-use super::matching::Match;
-use crate::text::{hcl_inner, identifier, json_inner, printable, shell_word};
-use crate::model::{Fix, FixKind};
+use super::error::Fault;
+use crate::model::FixKind;
+use crate::text::{hcl_inner, identifier, json_inner, pattern, printable, shell_word};
 
 pub(crate) type Values<'v> = BTreeMap<&'v str, Value>;
 
-const PLACEHOLDERS: &str = "error_code service operation action actions text nearby principal caller caller_name caller_kind \
-    caller_account resource resource_name resource_account policy_resource account region partition address resource_type explicit \
-    deny_policy role role_name role_account service_principal profile bucket key key_id key_account key_region oidc_url oidc_arn \
-    subject audience real_key real_account real_region real_profile other_role boundary owned proven \
-    condition_key external_id other_owner";
+const PLACEHOLDERS: &str = "error_code service operation action actions text nearby principal \
+    caller caller_name caller_kind caller_account resource resource_name resource_account \
+    policy_resource account region partition address resource_type explicit deny_policy role \
+    role_name role_account service_principal profile bucket key key_id key_account key_region \
+    oidc_url oidc_arn subject audience real_key real_account real_region real_profile other_role \
+    boundary owned proven condition_key external_id other_owner";
 
-impl Rule {
-    /// Each template with its name, which ends in the kind of text that it makes.
-    fn sources(&self) -> impl Iterator<Item = (String, &str)> {
-        let summaries = self
-            .matches
-            .iter()
-            .enumerate()
-            .filter_map(|(index, entry)| {
-                Some((format!("summary {index}"), entry.summary.as_deref()?))
-            });
-        let fixes = self.fixes.iter().enumerate().flat_map(|(index, fix)| {
-            [
-                (format!("fix {} title", index + 1), fix.title.as_str()),
-                (format!("fix {} {}", index + 1, fix.kind), fix.text.as_str()),
-            ]
+/// A template's place in its rule. Matches and fixes are numbered from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Slot {
+    Summary,
+    MatchSummary(usize),
+    Check,
+    FixTitle(usize),
+    FixText(usize, FixKind),
+}
+
+impl Slot {
+    /// The kind of text that it makes.
+    fn kind(self) -> FixKind {
+        match self {
+            Self::Check => FixKind::Command,
+            Self::FixText(_, kind) => kind,
+            Self::Summary | Self::MatchSummary(_) | Self::FixTitle(_) => FixKind::Advice,
+        }
+    }
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Summary => write!(out, "summary"),
+            Self::MatchSummary(number) => write!(out, "summary {number}"),
+            Self::Check => write!(out, "check command"),
+            Self::FixTitle(number) => write!(out, "fix {number} title"),
+            Self::FixText(number, kind) => write!(out, "fix {number} {kind}"),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Templates {
+    environment: Environment<'static>,
+    names: HashMap<Slot, String>,
+}
+
+impl Templates {
+    pub fn new(sources: Vec<(Slot, &str)>) -> Result<Self, minijinja::Error> {
+        let mut environment = Environment::new();
+        environment.set_undefined_behavior(UndefinedBehavior::Chainable);
+        environment.set_auto_escape_callback(|_| AutoEscape::None);
+        environment.add_filter("ident", |name: Option<String>| {
+            identifier(&name.unwrap_or_default())
         });
-        [
-            ("summary".into(), self.summary.as_str()),
-            ("check command".into(), self.check.as_str()),
-        ]
-        .into_iter()
-        .chain(summaries)
-        .chain(fixes)
+        let mut names = HashMap::default();
+        let mut kinds = HashMap::default();
+        for (slot, source) in sources {
+            environment.add_template_owned(slot.to_string(), source.to_owned())?;
+            names.insert(slot, slot.to_string());
+            kinds.insert(slot.to_string(), slot.kind());
+        }
+        environment.set_formatter(move |out, state, value| {
+            if value.is_undefined() || value.is_none() {
+                return Ok(());
+            }
+            let text = value
+                .as_str()
+                .map_or_else(|| value.to_string().into(), Cow::from);
+            let kind = kinds.get(state.name()).copied().unwrap_or(FixKind::Advice);
+            Ok(out.write_str(&escaped(&printable(&text), kind))?)
+        });
+        Ok(Self { environment, names })
     }
 
-    fn environment(&self) -> Result<&Environment<'static>, &String> {
-        let build = || {
-            let mut environment = Environment::new();
-            environment.set_undefined_behavior(UndefinedBehavior::Chainable);
-            environment.set_auto_escape_callback(|_| AutoEscape::None);
-            environment.add_filter("ident", |name: Option<String>| {
-                identifier(&name.unwrap_or_default())
-            });
-            environment.set_formatter(|out, state, value| {
-                if value.is_undefined() || value.is_none() {
-                    return Ok(());
-                }
-                let text = value
-                    .as_str()
-                    .map_or_else(|| value.to_string().into(), Cow::from);
-                let text = printable(&text);
-                Ok(match state.name().rsplit(' ').next() {
-                    Some("command") => out.write_str(&shell_word(&text)),
-                    Some("policy") => out.write_str(&json_inner(&text)),
-                    Some("terraform") => out.write_str(&hcl_inner(&text)),
-                    _ => out.write_str(&text),
-                }?)
-            });
-            for (name, source) in self.sources() {
-                environment
-                    .add_template_owned(name, source.to_owned())
-                    .map_err(|error| error.to_string())?;
-            }
-            Ok(environment)
-        };
-        self.templates.get_or_init(build).as_ref()
+    fn get(&self, slot: Slot) -> Result<minijinja::Template<'_, '_>, Fault> {
+        self.environment
+            .get_template(&self.names[&slot])
+            .map_err(template_fault)
     }
 
-    pub(super) fn validate_templates(&self, captures: &[String]) -> Result<(), String> {
-        let environment = self.environment()?;
-        for (name, source) in self.sources() {
-            let used = environment
-                .get_template(&name)
-                .map_err(|error| error.to_string())?
-                .undeclared_variables(false);
-            let is_known = |variable: &&String| {
-                PLACEHOLDERS.split(' ').any(|known| known == *variable)
-                    || captures.contains(variable)
-                    || source.contains(&format!("set {variable} ="))
-            };
-            if let Some(unknown) = used.iter().filter(|variable| !is_known(variable)).min() {
-                return Err(format!("{name}: {unknown:?} is no placeholder"));
-            }
-            if name.ends_with("command") && quotes_a_placeholder(source) {
-                return Err(format!(
-                    "{name}: a placeholder stands inside shell quotes; values are quoted for you"
-                ));
-            }
+    /// `groups` are the names that the rule's patterns capture.
+    pub fn validate(&self, slot: Slot, source: &str, groups: &[String]) -> Result<(), Fault> {
+        let mut unknown = self.get(slot)?.undeclared_variables(false);
+        unknown.retain(|name| {
+            !PLACEHOLDERS.split(' ').any(|known| known == name)
+                && !groups.contains(name)
+                && !source.contains(&format!("set {name} ="))
+        });
+        if let Some(name) = unknown.into_iter().min() {
+            return Err(Fault::UnknownPlaceholder {
+                template: slot.to_string(),
+                name,
+            });
+        }
+        if slot.kind() == FixKind::Command && quotes_a_placeholder(source) {
+            return Err(Fault::QuotedPlaceholder(slot.to_string()));
         }
         Ok(())
     }
 
-    fn render(&self, name: &str, values: &Value) -> String {
-        let rendered = self
-            .environment()
-            .map_err(String::clone)
-            .and_then(|environment| {
-                environment
-                    .get_template(name)
-                    .and_then(|template| template.render(values.clone()))
-                    .map_err(|error| error.to_string())
-            });
-        let text =
-            rendered.unwrap_or_else(|error| format!("# {} cannot be worded: {error}", self.file));
-        // Conditions leave blank lines and spaces behind.
-        let mut tidy = String::with_capacity(text.len());
-        for line in text.trim().lines().map(str::trim_end) {
-            if !line.is_empty() || !tidy.ends_with("\n\n") {
-                tidy.extend([line, "\n"]);
-            }
+    pub fn render(&self, slot: Slot, values: &Value) -> Result<String, Fault> {
+        let text = self
+            .get(slot)?
+            .render(values.clone())
+            .map_err(template_fault)?;
+        Ok(tidy(&text))
+    }
+}
+
+fn template_fault(error: minijinja::Error) -> Fault {
+    Fault::Template(Arc::new(error))
+}
+
+fn escaped(text: &str, kind: FixKind) -> Cow<'_, str> {
+    match kind {
+        FixKind::Command => shell_word(text),
+        FixKind::Policy => json_inner(text).into(),
+        FixKind::Terraform => hcl_inner(text).into(),
+        FixKind::Advice => text.into(),
+    }
+}
+
+/// Conditions leave blank lines and spaces behind.
+fn tidy(text: &str) -> String {
+    let mut tidy = String::with_capacity(text.len());
+    for line in text.trim().lines().map(str::trim_end) {
+        if !line.is_empty() || !tidy.ends_with("\n\n") {
+            tidy.extend([line, "\n"]);
         }
-        tidy.pop();
-        tidy
     }
-
-    pub(in crate::diagnose) fn summary(&self, entry: Option<&Match>, values: &Value) -> String {
-        let index = self.matches.iter().position(|own| {
-            entry.is_some_and(|entry| std::ptr::eq(own, entry)) && own.summary.is_some()
-        });
-        self.render(
-            &index.map_or("summary".into(), |index| format!("summary {index}")),
-            values,
-        )
-        .replace('\n', " ")
-    }
-
-    pub(in crate::diagnose) fn check(&self, values: &Value) -> String {
-        self.render("check command", values)
-    }
-
-    pub(in crate::diagnose) fn fixes(&self, values: &Value) -> Vec<Fix> {
-        let fix = |(index, kind): (usize, FixKind)| {
-            let text = Some(self.render(&format!("fix {index} {kind}"), values))
-                .filter(|text| !text.is_empty())?;
-            Some(Fix {
-                kind,
-                title: self.render(&format!("fix {index} title"), values),
-                text,
-                verified: false,
-                unseen: Vec::new(),
-            })
-        };
-        (1..)
-            .zip(self.fixes.iter().map(|fix| fix.kind))
-            .filter_map(fix)
-            .collect()
-    }
+    tidy.pop();
+    tidy
 }
 
 /// Inside quotes, the quotes around a value would end them instead.
 fn quotes_a_placeholder(source: &str) -> bool {
-    let plain = crate::text::pattern!(r"(?s)\{%.*?%\}").replace_all(source, "");
-    let plain = crate::text::pattern!(r"(?s)\{\{.*?\}\}").replace_all(&plain, "\0");
-    let mut open = None;
+    const PLACEHOLDER: &str = "\0";
+    let plain = pattern!(r"(?s)\{%.*?%\}").replace_all(source, "");
+    let plain = pattern!(r"(?s)\{\{.*?\}\}").replace_all(&plain, PLACEHOLDER);
     let commands = plain
         .lines()
         .filter(|line| !line.trim_start().starts_with('#'));
-    commands.flat_map(str::chars).any(|character| {
-        match (open, character) {
-            (None, '"' | '\'') => open = Some(character),
-            (Some(quote), _) if quote == character => open = None,
+    let mut open_quote = None;
+    for character in commands.flat_map(str::chars) {
+        match open_quote {
+            None if character == '"' || character == '\'' => open_quote = Some(character),
+            Some(quote) if quote == character => open_quote = None,
+            Some(_) if PLACEHOLDER.contains(character) => return true,
             _ => {}
         }
-        open.is_some() && character == '\0'
-    })
+    }
+    false
 }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::by_name::ByName;
 use crate::model::Time;
+use crate::policy::Document;
 
 pub(crate) const VERSION: u32 = 1;
 
@@ -16,12 +17,12 @@ pub(crate) struct Snapshot {
     pub accounts: BTreeMap<String, Account>,
     /// The default version of each managed policy, by ARN.
     #[serde(default)]
-    pub policies: BTreeMap<String, Value>,
+    pub policies: BTreeMap<String, Document>,
     #[serde(default)]
     pub gaps: Vec<Gap>,
 }
 
-/// A kind of entity of which the account's whole list is known, so that one not in it does not exist.
+/// A kind of entity whose whole list is known, so that one not in it does not exist.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Listing {
@@ -36,10 +37,10 @@ pub(crate) enum Listing {
 pub(crate) struct Account {
     pub captured_at: Option<Time>,
     pub complete: BTreeSet<Listing>,
-    pub roles: BTreeMap<String, Identity>,
-    pub users: BTreeMap<String, Identity>,
-    pub groups: BTreeMap<String, Identity>,
-    pub instance_profiles: BTreeMap<String, Profile>,
+    pub roles: ByName<Identity>,
+    pub users: ByName<Identity>,
+    pub groups: ByName<Identity>,
+    pub instance_profiles: ByName<Profile>,
     /// By issuer, without `https://`.
     pub oidc_providers: BTreeMap<String, Provider>,
     /// By ARN.
@@ -62,10 +63,10 @@ pub(crate) struct Account {
 pub(crate) struct Identity {
     pub arn: String,
     pub created: Option<Time>,
-    pub trust: Option<Value>,
+    pub trust: Option<Document>,
     /// Whether the policies, groups, boundary and tags below were collected.
     pub policies_known: bool,
-    pub inline: BTreeMap<String, Value>,
+    pub inline: BTreeMap<String, Document>,
     pub attached: Vec<String>,
     pub boundary: Option<String>,
     pub groups: Vec<String>,
@@ -94,18 +95,19 @@ pub(crate) struct Provider {
 pub(crate) struct Key {
     pub state: Option<String>,
     pub aliases: Vec<String>,
-    pub policy: Option<Value>,
+    pub policy: Option<Document>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Bucket {
     /// A bucket without a policy has one with no statements here.
-    pub policy: Option<Value>,
+    pub policy: Option<Document>,
     pub blocks_public_access: Option<bool>,
 }
 
-/// The policies above an account, from the root down. A list is empty where that type is not in force.
+/// The policies above an account, from the root down. A list is empty where that type is not in
+/// force.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Organization {
@@ -118,7 +120,7 @@ pub(crate) struct Organization {
 pub(crate) struct OrgLevel {
     pub target: String,
     /// By name.
-    pub policies: BTreeMap<String, Value>,
+    pub policies: BTreeMap<String, Document>,
 }
 
 /// A call that was refused or failed.
@@ -129,53 +131,15 @@ pub(crate) struct Gap {
     pub reason: String,
 }
 
+impl Gap {
+    /// The call and its account, in words.
+    pub fn place(&self) -> String {
+        format!("{} in {}", self.call, self.account)
+    }
+}
+
 impl Snapshot {
     pub fn is_empty(&self) -> bool {
         self.accounts.is_empty()
     }
-
-    /// Where both know an entity, the fuller or else the later one stands.
-    pub fn merge(&mut self, other: Self) {
-        self.policies.extend(other.policies);
-        self.gaps.extend(other.gaps);
-        for (id, theirs) in other.accounts {
-            let ours = self.accounts.entry(id).or_default();
-            for (ours, theirs) in [
-                (&mut ours.roles, theirs.roles),
-                (&mut ours.users, theirs.users),
-                (&mut ours.groups, theirs.groups),
-            ] {
-                theirs
-                    .into_iter()
-                    .for_each(|(name, identity)| add_identity(ours, name, identity));
-            }
-            ours.complete.extend(theirs.complete);
-            ours.instance_profiles.extend(theirs.instance_profiles);
-            ours.oidc_providers.extend(theirs.oidc_providers);
-            ours.keys.extend(theirs.keys);
-            ours.key_regions.extend(theirs.key_regions);
-            ours.buckets.extend(theirs.buckets);
-            ours.absent.extend(theirs.absent);
-            ours.blocks_public_access = theirs.blocks_public_access.or(ours.blocks_public_access);
-            ours.organization = theirs.organization.or(ours.organization.take());
-            ours.captured_at = theirs.captured_at.or(ours.captured_at);
-            ours.origin = theirs.origin;
-        }
-    }
-}
-
-pub(super) fn add_identity(
-    identities: &mut BTreeMap<String, Identity>,
-    name: String,
-    new: Identity,
-) {
-    let known = identities.entry(name).or_default();
-    let max_session_seconds = new.max_session_seconds.or(known.max_session_seconds);
-    if new.policies_known || !known.policies_known {
-        *known = Identity {
-            trust: new.trust.or(known.trust.take()),
-            ..new
-        };
-    }
-    known.max_session_seconds = max_session_seconds;
 }

@@ -4,6 +4,6 @@ mod import;
 mod layout;
 mod part;
 
-pub(crate) use import::import;
-pub(super) use layout::{MANIFEST, is_store, parts};
-pub(super) use part::{collect_part, read_part};
+pub(crate) use import::{Imported, import};
+pub(crate) use layout::{MANIFEST, is_store, parts};
+pub(crate) use part::{collect_part, read_part};

@@ -6,8 +6,8 @@ use std::path::Path;
 use polars::prelude::*;
 use serde_json::json;
 
-use crate::text::secrets::scrub;
 use crate::model::{EventId, Skipped, Time};
+use crate::text::secrets::scrub;
 use crate::trail::collect::{Collector, is_iam_region};
 use crate::trail::history::Stamp;
 use crate::trail::names::{self, Names};

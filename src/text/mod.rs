@@ -9,7 +9,7 @@ mod words;
 
 pub(crate) use members::{find_member, member, member_items, member_text};
 pub(crate) use quote::{hcl_inner, identifier, json_inner, printable, shell_word};
-pub(crate) use read::{Decoded, NotText, decode, is_binary, read_at_most};
+pub(crate) use read::{NotText, decode, is_binary, read_at_most};
 pub(crate) use words::{counted, first_word, shorten};
 
 /// A regular expression from a literal, compiled on first use.

@@ -3,12 +3,13 @@
 use foldhash::HashMap;
 use polars::prelude::DataFrame;
 
-use super::change::{self, Change};
+use super::change;
 use super::frames::{self, EXPECTED, FailureRow, SuccessRow};
 use super::history::{Sighting, Stamp};
 use super::names::{self, Names};
 use super::record::Record;
 use super::{failure, identity, noise};
+use crate::edit::Change;
 use crate::model::{Event, EventId, Time};
 
 /// Fresh memory is slow, so rows pass through one small buffer on their way into frames.
@@ -18,7 +19,7 @@ const PLAIN_FRAMES: usize = 48;
 const ROWS_PER_SUMMARY: usize = 1 << 19;
 
 #[derive(Default)]
-pub(super) struct Collector {
+pub(crate) struct Collector {
     pub records: u64,
     pub span: Option<(Time, Time)>,
     pub saw_iam_region: bool,
@@ -160,11 +161,11 @@ impl Collector {
     }
 }
 
-pub(super) fn request_key(request_id: &str) -> u64 {
+pub(crate) fn request_key(request_id: &str) -> u64 {
     xxhash_rust::xxh3::xxh3_64(request_id.as_bytes())
 }
 
 /// Where each partition logs IAM's events.
-pub(super) fn is_iam_region(region: &str) -> bool {
+pub(crate) fn is_iam_region(region: &str) -> bool {
     matches!(region, "us-east-1" | "us-gov-west-1" | "cn-north-1")
 }

@@ -9,10 +9,10 @@ use super::json::Json;
 use super::names::{names_of, profile_parameter};
 use super::record::Record;
 use crate::message::without_trailer;
-use crate::text::secrets::{scrub, scrub_json};
-use crate::text::printable;
-use crate::model::{Event};
+use crate::model::Event;
 use crate::text::pattern;
+use crate::text::printable;
+use crate::text::secrets::{scrub, scrub_json};
 
 /// The same for failures that need one diagnosis between them.
 pub(super) fn kind_key(record: &Record<'_>, code: &str, message: &str) -> u64 {

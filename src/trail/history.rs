@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use polars::prelude::PolarsResult;
 
-use super::change::{Change, Entity};
 use super::collect::{Collector, request_key};
 use super::frames::{self, EXPECTED, SuccessRow};
+use crate::edit::{Change, Entity};
 use crate::model::{Arn, Coverage, Event, EventId, Occurrence, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +27,7 @@ pub(crate) struct Sighting {
 }
 
 impl Sighting {
-    pub(super) fn widen<'o>(&mut self, first: Stamp, last: Stamp, operation: impl Fn() -> &'o str) {
+    pub(crate) fn widen<'o>(&mut self, first: Stamp, last: Stamp, operation: impl Fn() -> &'o str) {
         if first < self.first {
             (self.first, self.operation) = (first, operation().to_owned());
         }
@@ -60,7 +60,7 @@ pub(crate) struct History {
 }
 
 impl History {
-    pub(super) fn merge(
+    pub(crate) fn merge(
         mut collectors: Vec<Collector>,
         mut coverage: Coverage,
     ) -> PolarsResult<Self> {
@@ -144,11 +144,11 @@ impl History {
     }
 
     /// Builds no frame.
-    pub fn without_logs(inputs: super::Inputs) -> Self {
+    pub fn without_logs(inputs: &super::Inputs) -> Self {
         Self {
             coverage: Coverage {
-                skipped: inputs.skipped,
-                notes: inputs.notes,
+                skipped: inputs.skipped.clone(),
+                notes: inputs.notes.clone(),
                 ..Coverage::default()
             },
             ..Self::default()
@@ -157,11 +157,11 @@ impl History {
 
     fn index(&mut self, sightings: impl Iterator<Item = Sighting>) {
         self.changes
-            .sort_by_key(|change| (change.time, change.edit.order_in_a_second(), change.id));
+            .sort_by_key(|change| (change.time, change.edit.kind.order_in_a_second(), change.id));
         self.changes.dedup_by_key(|change| change.id);
         for (index, change) in self.changes.iter().enumerate() {
             self.changes_by_entity
-                .entry(change.entity.clone())
+                .entry(change.edit.entity.clone())
                 .or_default()
                 .push(index);
         }

@@ -8,8 +8,8 @@ use super::collect::Collector;
 use super::history::History;
 use super::read::{Decoder, Outcome};
 use super::source::{Inputs, Place, Source};
-use super::store;
 use crate::model::{Coverage, Skipped};
+use crate::store;
 
 /// Downloads in flight, each holding one connection and one window of text.
 const DOWNLOADS: usize = 24;
@@ -56,7 +56,7 @@ impl Progress {
 }
 
 /// Gives each source to one of a few threads, each with a state of its own. Outcomes come back in the sources' order.
-pub(super) fn in_parallel<S: Default + Send>(
+pub(crate) fn in_parallel<S: Default + Send>(
     sources: &[Source],
     progress: &Progress,
     read: impl Fn(&mut S, &mut Decoder, usize) -> Outcome + Sync,
@@ -105,7 +105,7 @@ pub(super) fn in_parallel<S: Default + Send>(
     (states, outcomes)
 }
 
-pub(super) fn coverage_of(inputs: &Inputs, outcomes: Vec<(usize, Outcome)>) -> Coverage {
+pub(crate) fn coverage_of(inputs: &Inputs, outcomes: Vec<(usize, Outcome)>) -> Coverage {
     let mut coverage = Coverage {
         skipped: inputs.skipped.clone(),
         notes: inputs.notes.clone(),

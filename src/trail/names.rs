@@ -11,7 +11,7 @@ use super::record::Record;
 use crate::model::Arn;
 
 /// Unused places are 0. The first is the one that stands for the call.
-pub(super) type Names = [u32; 3];
+pub(crate) type Names = [u32; 3];
 
 /// The key of a resource in a call logged by `account`, or 0 when the text names none in particular.
 pub(crate) fn name_key(resource: &str, account: &str) -> u32 {
@@ -80,7 +80,7 @@ fn bare_name<'r>(resource: &'r str, arn: Option<Arn<'r>>) -> &'r str {
 }
 
 /// The instance profile that a call hands over, by name or ARN.
-pub(super) fn profile_parameter<'a>(record: &Record<'a>) -> Option<Json<'a>> {
+pub(crate) fn profile_parameter<'a>(record: &Record<'a>) -> Option<Json<'a>> {
     fn search(value: Json<'_>, depth: u8) -> Option<Json<'_>> {
         value
             .members()
@@ -99,7 +99,7 @@ pub(super) fn profile_parameter<'a>(record: &Record<'a>) -> Option<Json<'a>> {
     .then(|| search(parameters, 2))?
 }
 
-pub(super) fn names_of(record: &Record<'_>) -> Names {
+pub(crate) fn names_of(record: &Record<'_>) -> Names {
     let parameters = record.fields.parameters;
     let only = |name: &str| [name_key(name, record.account), 0, 0];
     if record.service == "s3" {
@@ -196,7 +196,7 @@ static IN_AN_ARN: [bool; 256] = {
 };
 
 /// The keys, aliases, roles and OIDC providers whose existence a successful call shows.
-pub(super) fn sightings(record: &Record<'_>, see: &mut dyn FnMut(&str)) {
+pub(crate) fn sightings(record: &Record<'_>, see: &mut dyn FnMut(&str)) {
     static KMS: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(":kms:"));
     let fields = record.fields;
     if record.operation.starts_with("AssumeRole") {

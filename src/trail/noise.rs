@@ -3,7 +3,7 @@
 use crate::message::normal_code;
 
 /// Judges the operation and the code together: a missing role matters to AttachRolePolicy, and not to GetRole.
-pub(super) fn is_expected(service: &str, operation: &str, code: &str, message: &str) -> bool {
+pub(crate) fn is_expected(service: &str, operation: &str, code: &str, message: &str) -> bool {
     let code = normal_code(code);
     let starts = |verbs: &[&str]| verbs.iter().any(|verb| operation.starts_with(verb));
     let throttled = code.contains("throttl")

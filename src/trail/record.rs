@@ -8,7 +8,20 @@ use super::json::Json;
 use crate::message::{service_of, without_api_version};
 use crate::model::{EventId, Time};
 
-pub(super) struct Record<'a> {
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RecordError {
+    #[error("a record has no eventTime")]
+    NoTime,
+    #[error("a record has no eventName")]
+    NoName,
+    #[error(
+        "the time {0:?} is unreadable or names two different days; \
+         export times as 2026-03-09T09:00:00Z"
+    )]
+    Time(String),
+}
+
+pub(crate) struct Record<'a> {
     pub text: &'a [u8],
     pub fields: &'a Fields<'a>,
     pub time: Time,
@@ -28,18 +41,13 @@ impl Record<'_> {
         text: &[u8],
         fields: &Fields<'_>,
         visit: &mut dyn FnMut(&Record<'_>),
-    ) -> Result<(), String> {
+    ) -> Result<(), RecordError> {
         let Some(time) = Time::parse(&fields.time.text()) else {
-            return Err(
-                match crate::text::shorten(&fields.time.text(), 40).as_ref() {
-                    "" => "a record has no eventTime".to_owned(),
-                    time => {
-                        format!(
-                            "the time {time:?} is unreadable or names two different days; export times as 2026-03-09T09:00:00Z"
-                        )
-                    }
-                },
-            );
+            let time = fields.time.text();
+            return Err(match time.as_ref() {
+                "" => RecordError::NoTime,
+                time => RecordError::Time(crate::text::shorten(time, 40).into_owned()),
+            });
         };
         let (name, source, id_text) = (
             fields.name.text(),
@@ -47,7 +55,7 @@ impl Record<'_> {
             fields.event_id.text(),
         );
         if name.is_empty() {
-            return Err("a record has no eventName".into());
+            return Err(RecordError::NoName);
         }
         let account = if fields.account.is_absent() {
             fields.identity.get("accountId")

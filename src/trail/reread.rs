@@ -6,12 +6,20 @@ use super::load::{Progress, in_parallel};
 use super::read::{Decoder, Outcome};
 use super::record::Record;
 use super::source::{Place, Source};
-use super::store;
-use crate::text::printable;
 use crate::model::{Activity, Occurrence, Time};
+use crate::store;
+use crate::text::printable;
 
 const AROUND_SECONDS: i64 = 300;
 const MAX_CALLS: usize = 2000;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RereadError {
+    #[error("this failure was pasted, so it has no record")]
+    Pasted,
+    #[error("{input}: {cause}")]
+    Gone { input: String, cause: String },
+}
 
 fn each_record(
     source: &Source,
@@ -28,10 +36,10 @@ fn find<T>(
     sources: &[Source],
     occurrence: Occurrence,
     take: impl Fn(&Record<'_>) -> T,
-) -> Result<T, String> {
+) -> Result<T, RereadError> {
     let source = sources
         .get(occurrence.source as usize)
-        .ok_or("this failure was pasted, so it has no record")?;
+        .ok_or(RereadError::Pasted)?;
     let mut found = None;
     let outcome = each_record(source, &mut Decoder::new(false), &mut |record| {
         if record.id == occurrence.id && found.is_none() {
@@ -42,11 +50,14 @@ fn find<T>(
         .skipped
         .first()
         .map_or("the record is no longer there", |skipped| &skipped.reason);
-    found.ok_or_else(|| format!("{}: {cause}", printable(&source.name)))
+    found.ok_or_else(|| RereadError::Gone {
+        input: printable(&source.name).into_owned(),
+        cause: cause.to_owned(),
+    })
 }
 
 /// The failure's record, without secrets.
-pub(crate) fn record_of(sources: &[Source], occurrence: Occurrence) -> Result<Value, String> {
+pub(crate) fn record_of(sources: &[Source], occurrence: Occurrence) -> Result<Value, RereadError> {
     find(sources, occurrence, |record| record.scrubbed())
 }
 
@@ -54,7 +65,7 @@ pub(crate) fn record_of(sources: &[Source], occurrence: Occurrence) -> Result<Va
 pub(crate) fn activity_around(
     sources: &[Source],
     occurrence: Occurrence,
-) -> Result<Vec<Activity>, String> {
+) -> Result<Vec<Activity>, RereadError> {
     let actor = find(sources, occurrence, |record| record.actor.to_owned())?;
     let distance = |time: Time| (time.0 - occurrence.time.0).abs();
     let keep_nearest = |calls: &mut Vec<(crate::model::EventId, Activity)>| {

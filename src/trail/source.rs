@@ -6,15 +6,15 @@ use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::store;
-use crate::text::counted;
 use crate::model::{Skipped, Time, is_account_id};
+use crate::store;
+use crate::text::counted;
 
 pub(crate) type Reader = Box<dyn Read + Send>;
 pub(crate) type Opener = Arc<dyn Fn() -> io::Result<Reader> + Send + Sync>;
 
 #[derive(Clone)]
-pub(super) enum Place {
+pub(crate) enum Place {
     File(PathBuf),
     /// One Parquet file of a store.
     Part(PathBuf),
@@ -31,9 +31,9 @@ pub(super) enum Place {
 #[derive(Clone)]
 pub(crate) struct Source {
     pub name: String,
-    pub(super) place: Place,
+    pub(crate) place: Place,
     /// The user named it, so it is an error if it holds no records.
-    pub(super) named: bool,
+    pub(crate) named: bool,
 }
 
 impl Source {
@@ -76,7 +76,7 @@ impl Source {
         })
     }
 
-    pub(super) fn open(&self) -> io::Result<Reader> {
+    pub(crate) fn open(&self) -> io::Result<Reader> {
         match &self.place {
             Place::File(path) | Place::Part(path) => Ok(Box::new(File::open(path)?)),
             Place::Spooled(file) => {
@@ -245,7 +245,7 @@ impl Inputs {
     }
 }
 
-pub(super) fn explain_io(error: &io::Error) -> String {
+pub(crate) fn explain_io(error: &io::Error) -> String {
     match error.kind() {
         io::ErrorKind::NotFound => "no such file or folder; check the path".into(),
         io::ErrorKind::PermissionDenied => {

@@ -19,33 +19,16 @@ use super::effect::{Effect, Job, Message};
 use super::input::handle;
 use super::screen::Screen;
 use super::workbench::WorkbenchError;
-use crate::diagnose::{Filter, RuleSet, World, scan};
+use crate::engine::{Engine, Filter, Loaded, Progress, Sources};
 use crate::model::Report;
-use crate::trail::{Inputs, Progress, Source, load};
 
 static DEMO: LazyLock<Report> = LazyLock::new(|| {
-    let sources = vec![Source::bytes(
-        "trail",
-        &include_bytes!("../../testdata/demo/trail.jsonl.gz")[..],
-    )];
-    let history = load(
-        &Inputs {
-            sources,
-            ..Inputs::default()
-        },
-        &Progress::default(),
-    );
-    let snapshot = crate::snapshot::read(
-        "iam",
-        &include_bytes!("../../testdata/demo/snapshot.json")[..],
-    )
-    .unwrap()
-    .snapshot;
-    scan(
-        &RuleSet::built_in(),
-        &World::new(&history, &snapshot),
-        &Filter::default(),
-    )
+    let sources = Sources {
+        demo: true,
+        ..Sources::default()
+    };
+    let loaded = Loaded::for_scan(&sources, None, &Progress::default()).unwrap();
+    Engine::default().scan(&loaded, &Filter::default())
 });
 
 fn showing(report: Report, width: u16, height: u16) -> App {

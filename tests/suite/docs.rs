@@ -58,7 +58,7 @@ fn the_documented_rule_works_and_its_faults_name_the_file() {
             "--policy-id '{{ deny_policy }}'",
             "inside shell quotes",
         ),
-        ("version = 1", "version = 2", "upgrade iamdx"),
+        ("version = 2", "version = 3", "upgrade iamdx"),
     ] {
         sandbox.write("mine/freeze.toml", rule.replace(from, to));
         sandbox

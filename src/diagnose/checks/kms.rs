@@ -1,13 +1,20 @@
 //! Where a KMS key really is, and in what state.
 
-use super::outcome::{Outcome, Proof, SILENT, Weight};
+use super::outcome::{Input, Outcome, Proof, Weight, cite_around};
 use crate::diagnose::case::Case;
+use crate::diagnose::cite;
+use crate::edit::{EditKind, Entity, EntityKind, KeyState};
 use crate::model::{Arn, Confidence, Evidence, is_account_id};
-use crate::trail::{Edit, Entity, Kind};
 
-const NEEDS_OTHER_PLACES: Outcome = Outcome::Unavailable(Some(
-    "the logs or a snapshot of the account and region that may hold the key",
-));
+/// The shortest wait before a scheduled deletion.
+const MIN_DELETION_WAIT_SECONDS: i64 = 7 * 86_400;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Elsewhere {
+    Account,
+    /// In the same account.
+    Region,
+}
 
 /// Where KMS looked.
 struct Sought<'c> {
@@ -17,24 +24,30 @@ struct Sought<'c> {
     region: &'c str,
 }
 
+/// An ARN that the inputs show for a key's id or alias.
+struct Place {
+    arn: String,
+    evidence: Evidence,
+}
+
 impl<'c> Sought<'c> {
     fn new(case: &'c Case<'_>) -> Option<Self> {
-        let key = case.about.key.as_deref()?;
-        Some(match Arn::parse(key) {
-            Some(arn) => Self {
+        let key = case.targets.key.as_deref()?;
+        if let Some(arn) = Arn::parse(key) {
+            return Some(Self {
                 resource: arn.resource.to_owned(),
                 account: arn.account,
                 region: arn.region,
+            });
+        }
+        Some(Self {
+            resource: if key.contains('/') {
+                key.to_owned()
+            } else {
+                format!("key/{key}")
             },
-            None => Self {
-                resource: if key.contains('/') {
-                    key.to_owned()
-                } else {
-                    format!("key/{key}")
-                },
-                account: case.account(),
-                region: case.symptom.facts.region.as_deref().unwrap_or_default(),
-            },
+            account: case.account(),
+            region: case.symptom.facts.region.as_deref().unwrap_or_default(),
         })
     }
 
@@ -44,171 +57,169 @@ impl<'c> Sought<'c> {
     }
 
     fn entity(&self) -> Entity {
-        Entity::new(
-            if self.resource.starts_with("alias/") {
-                Kind::Alias
-            } else {
-                Kind::Key
-            },
-            self.account,
-            &self.resource,
-        )
+        let kind = if self.resource.starts_with("alias/") {
+            EntityKind::Alias
+        } else {
+            EntityKind::Key
+        };
+        Entity::new(kind, self.account, &self.resource)
     }
 
-    /// Every ARN that the inputs show for this id or alias.
-    fn places(&self, case: &Case<'_>) -> Vec<(String, Evidence)> {
-        let is_it = |arn: &str| {
-            Arn::parse(arn).is_some_and(|arn| arn.service == "kms" && arn.resource == self.resource)
-        };
-        let seen = case
-            .world
-            .history
-            .sightings(&self.resource)
-            .iter()
-            .filter(|seen| is_it(&seen.arn));
-        let mut places: Vec<_> = seen
-            .map(|seen| (seen.arn.clone(), case.world.cite_sighting(seen)))
-            .collect();
-        for (id, account) in &case.world.snapshot.accounts {
-            let keys = account
-                .keys
-                .iter()
-                .filter(|(arn, key)| is_it(arn) || key.aliases.contains(&self.resource));
-            let arns = keys.filter_map(|(arn, _)| {
-                Some(format!("{}{}", arn.split_once("key/")?.0, self.resource))
-            });
-            places.extend(arns.map(|arn| {
-                (
-                    arn.clone(),
-                    case.world.cite_file(id, &format!("{arn} exists")),
-                )
-            }));
+    fn is_named_by(&self, arn: &str) -> bool {
+        Arn::parse(arn).is_some_and(|arn| arn.service == "kms" && arn.resource == self.resource)
+    }
+
+    fn places(&self, case: &Case<'_>) -> Vec<Place> {
+        let mut places = Vec::new();
+        for seen in case.state.history().sightings(&self.resource) {
+            if self.is_named_by(&seen.arn) {
+                places.push(Place {
+                    arn: seen.arn.clone(),
+                    evidence: cite::sighting(case.state, seen),
+                });
+            }
+        }
+        for (id, account) in case.state.accounts() {
+            for (arn, key) in &account.keys {
+                if (self.is_named_by(arn) || key.aliases.contains(&self.resource))
+                    && let Some((start, _)) = arn.split_once("key/")
+                {
+                    let arn = format!("{start}{}", self.resource);
+                    places.push(Place {
+                        evidence: cite::file(case.state, id, &format!("{arn} exists")),
+                        arn,
+                    });
+                }
+            }
         }
         places
     }
+
+    /// How a place differs from where KMS looked; `None` if in nothing that is known.
+    fn difference(&self, case: &Case<'_>, place: Arn<'_>) -> Option<Elsewhere> {
+        let region = match case.event() {
+            // "Invalid arn" means that the key's own ARN was sent to another region.
+            Some(event) if case.symptom.text.contains("Invalid arn") => &event.region,
+            _ => self.region,
+        };
+        if is_account_id(self.account) && place.account != self.account {
+            Some(Elsewhere::Account)
+        } else if !self.region.is_empty() && place.region != region {
+            Some(Elsewhere::Region)
+        } else {
+            None
+        }
+    }
 }
 
-pub(super) fn elsewhere(case: &Case<'_>, in_other_account: bool) -> Outcome {
-    let Some(sought) =
-        Sought::new(case).filter(|sought| !sought.resource.starts_with("alias/aws/"))
-    else {
-        return SILENT;
-    };
-    // "Invalid arn" means that the key's own ARN was sent to another region.
-    let called_in = case
-        .event()
-        .map(|event| event.region.as_str())
-        .filter(|_| case.symptom.text.contains("Invalid arn"));
-    let differences = |arn: &str| {
-        let (account, region) = Arn::parse(arn).map_or(("", ""), |arn| (arn.account, arn.region));
-        (
-            is_account_id(sought.account) && account != sought.account,
-            !sought.region.is_empty() && region != called_in.unwrap_or(sought.region),
-        )
+pub(super) fn elsewhere(case: &Case<'_>, wanted: Elsewhere) -> Outcome {
+    let sought = match Sought::new(case) {
+        // Every account has AWS's own aliases.
+        Some(sought) if !sought.resource.starts_with("alias/aws/") => sought,
+        _ => return Outcome::Silent,
     };
     let places = sought.places(case);
-    let is_here = places
+    let parsed: Vec<_> = places
         .iter()
-        .any(|(arn, _)| differences(arn) == (false, false))
-        && is_account_id(sought.account);
-    let found = places.iter().find(|(arn, _)| {
-        if in_other_account {
-            differences(arn).0
-        } else {
-            differences(arn) == (false, true)
-        }
-    });
-    match found.and_then(|(text, evidence)| Some((text, Arn::parse(text)?, evidence))) {
-        Some((text, arn, evidence)) if sought.is_unique() || !is_here => {
-            let is_sure = sought.is_unique() && !is_here && is_account_id(sought.account);
-            let (weight, confidence) = if is_sure {
-                (Weight::Decisive, Confidence::Confirmed)
+        .filter_map(|place| Some((place, Arn::parse(&place.arn)?)))
+        .collect();
+    let knows_account = is_account_id(sought.account);
+    let is_here = knows_account
+        && parsed
+            .iter()
+            .any(|(_, arn)| sought.difference(case, *arn).is_none());
+    match parsed
+        .iter()
+        .find(|(_, arn)| sought.difference(case, *arn) == Some(wanted))
+    {
+        Some((place, arn)) if sought.is_unique() || !is_here => {
+            let evidence = [place.evidence.clone()];
+            let proof = if sought.is_unique() && knows_account && !is_here {
+                Proof::likely(Weight::Decisive, evidence).rated(Confidence::Confirmed)
             } else {
-                (Weight::Supports, Confidence::Likely)
+                Proof::likely(Weight::Supports, evidence)
             };
-            Proof::new(weight, confidence, [evidence.clone()])
-                .with("real_key", text)
+            proof
+                .with("real_key", &place.arn)
                 .with("real_account", arn.account)
                 .with("real_region", arn.region)
                 .holds()
         }
-        _ if sought.is_unique() && is_account_id(sought.account) && !places.is_empty() => {
-            Outcome::Fails(format!("the key is {}", places[0].0))
+        _ if sought.is_unique() && knows_account && !places.is_empty() => {
+            Outcome::Fails(format!("the key is {}", places[0].arn))
         }
-        _ => NEEDS_OTHER_PLACES,
+        _ => Outcome::Needs(Input::OtherPlaces),
     }
 }
 
 pub(super) fn absent(case: &Case<'_>) -> Outcome {
     let Some(sought) = Sought::new(case) else {
-        return SILENT;
+        return Outcome::Silent;
     };
-    let existed = case.world.existed(&sought.entity(), case.at);
-    match existed
-        .change
-        .filter(|change| change.account == sought.account && change.region == sought.region)
-    {
-        Some(change) if existed.value == Some(false) => {
-            let summary = (change.time > case.at).then(|| {
-                format!(
-                    "{} was created only {} after the call.",
-                    sought.resource,
-                    change.time.after(case.at)
-                )
-            });
-            Proof {
-                summary,
-                ..Proof::from_known(case, Weight::Decisive, &existed, sought.account, "")
-            }
-            .holds()
+    let existed = case.state.existed(&sought.entity(), case.at);
+    let change = match existed.change {
+        Some(change) if change.account == sought.account && change.region == sought.region => {
+            change
         }
-        // The shortest wait before a scheduled deletion is seven days.
-        Some(change)
-            if matches!(change.edit, Edit::KeyState("PendingDeletion"))
-                && case.at.0 - change.time.0 >= 7 * 86_400 =>
-        {
-            Proof::likely(Weight::Shows, [case.world.cite_change(change, "")]).holds()
+        _ => return Outcome::Silent,
+    };
+    if existed.value == Some(false) {
+        let mut proof = Proof::likely(Weight::Decisive, [cite_around(case, change)]);
+        if change.time > case.at {
+            let wait = change.time.after(case.at);
+            proof = proof.summarised(&format!(
+                "{} was created only {wait} after the call.",
+                sought.resource
+            ));
         }
-        _ => SILENT,
+        return proof.holds();
     }
+    let was_scheduled = matches!(
+        change.edit.kind,
+        EditKind::KeyState(KeyState::PendingDeletion)
+    );
+    if was_scheduled && change.time.plus(MIN_DELETION_WAIT_SECONDS) <= case.at {
+        return Proof::likely(Weight::Shows, [cite::change(case.state, change)]).holds();
+    }
+    Outcome::Silent
 }
 
 pub(super) fn unusable(case: &Case<'_>) -> Outcome {
-    let Some(sought) =
-        Sought::new(case).filter(|_| !case.symptom.codes.iter().any(|code| code == "notfound"))
-    else {
-        return SILENT;
+    let is_not_found = case.symptom.codes.iter().any(|code| code == "notfound");
+    let state = match Sought::new(case) {
+        Some(sought) if !is_not_found => key_state(case, &sought),
+        _ => None,
     };
-    let changes = case
-        .world
-        .history
-        .changes_to(&sought.entity())
-        .rev()
-        .filter(|change| change.time <= case.at);
-    let logged = changes
-        .filter_map(|change| {
-            if let Edit::KeyState(state) = change.edit {
-                Some((state, case.world.cite_change(change, "")))
-            } else {
-                None
-            }
-        })
-        .next();
-    let stored = || {
-        let arn = format!(
-            "arn:{}:kms:{}:{}:{}",
-            case.about.partition, sought.region, sought.account, sought.resource
-        );
-        let state = case.world.stored_key(&arn)?.state.as_deref()?;
-        Some((
-            state,
-            case.world
-                .cite_file(sought.account, &format!("the key is {state}")),
-        ))
-    };
-    match logged.or_else(stored) {
-        Some(("Enabled", _)) => Outcome::Fails("the key is enabled".into()),
+    match state {
+        Some((state, _)) if state == KeyState::Enabled.as_str() => {
+            Outcome::Fails("the key is enabled".into())
+        }
         Some((_, evidence)) => Proof::likely(Weight::Shows, [evidence]).holds(),
-        None => SILENT,
+        None => Outcome::Silent,
     }
+}
+
+/// As KMS spells it, with what shows it.
+fn key_state<'a>(case: &Case<'a>, sought: &Sought<'_>) -> Option<(&'a str, Evidence)> {
+    for change in case.state.history().changes_to(&sought.entity()).rev() {
+        if change.time <= case.at
+            && let EditKind::KeyState(state) = change.edit.kind
+        {
+            return Some((state.as_str(), cite::change(case.state, change)));
+        }
+    }
+    let Sought {
+        resource,
+        account,
+        region,
+    } = sought;
+    let arn = format!(
+        "arn:{}:kms:{region}:{account}:{resource}",
+        case.targets.partition
+    );
+    let state = case.state.stored_key(&arn)?.state.as_deref()?;
+    Some((
+        state,
+        cite::file(case.state, account, &format!("the key is {state}")),
+    ))
 }

@@ -2,41 +2,49 @@
 
 use std::sync::Arc;
 
-use super::outcome::{NEEDS_IAM, Outcome, Proof, SILENT, Weight};
-use crate::diagnose::authorize::Authorization;
+use super::outcome::{Input, Outcome, Proof, Weight};
+use crate::diagnose::bearing::Bearing;
 use crate::diagnose::case::Case;
-use crate::text::printable;
+use crate::diagnose::cite;
 use crate::model::{Arn, Confidence, Evidence, Layer};
 use crate::policy::{LayerResult, Truth};
+use crate::state::Authorization;
+use crate::text::printable;
+
+/// Parts of the trust policy's condition keys that callers often fail to send.
+const OFTEN_MISSED: [&str; 4] = [
+    "sts:externalid",
+    "aws:multifactorauth",
+    ":sourceidentity",
+    ":sub",
+];
 
 /// The layer's verdict in words, after the change that carried its policy.
-pub(super) fn verdict(
+pub(super) fn proof_by_layer(
     case: &Case<'_>,
     authorization: &Arc<Authorization>,
     result: &LayerResult,
     weight: Weight,
 ) -> Proof {
-    let carrier = authorization
-        .carried_by
-        .as_ref()
-        .filter(|_| matches!(result.layer, Layer::Trust | Layer::Resource));
-    let text = result.describe(&authorization.request).1;
-    let names_its_layer =
-        text.contains(" policy of ") && matches!(result.layer, Layer::Trust | Layer::Resource);
-    let place = if names_its_layer {
-        String::new()
+    let is_the_resources_own = matches!(result.layer, Layer::Trust | Layer::Resource);
+    let description = result.describe(&authorization.request);
+    // A statement's label already says which resource's policy it is in.
+    let text = if is_the_resources_own && description.cites_statement {
+        description.text
     } else {
-        format!("In the {}, ", result.layer.title())
+        format!("In the {}, {}", result.layer.title(), description.text)
     };
-    let words = Evidence::stated(printable(&format!("{place}{text}")));
-    let evidence = carrier
-        .map(|change| case.world.cite_change(change, ""))
-        .into_iter()
-        .chain([words]);
-    let proof = Proof {
-        authorization: Some(Arc::clone(authorization)),
-        ..Proof::likely(weight, evidence)
-    };
+    let verdict = Evidence::stated(printable(&text));
+
+    let mut proof = Proof::likely(weight, []);
+    if is_the_resources_own && let Some(change) = &authorization.carried_by {
+        proof.evidence.push(cite::change(case.state, change));
+    }
+    if result.blocks() == Truth::Yes {
+        proof.blocking_step = Some(verdict.clone());
+    }
+    proof.evidence.push(verdict);
+    proof.authorization = Some(Arc::clone(authorization));
     if result.deny == Truth::Yes {
         proof.with("explicit", "yes")
     } else {
@@ -44,108 +52,105 @@ pub(super) fn verdict(
     }
 }
 
-/// Judges one layer. `fits` picks the kind of refusal that the rule is about.
-pub(super) fn judge_layer(
+/// Whether one layer refuses. `fits` picks the kind of refusal that the rule is about.
+pub(super) fn check_layer(
     case: &Case<'_>,
     layer: Layer,
-    fits: impl Fn(&LayerResult) -> bool,
+    fits: fn(&LayerResult) -> bool,
 ) -> Outcome {
-    let found = case
-        .authorization()
-        .and_then(|authorization| Some((authorization, authorization.layer(layer)?)));
-    let Some((authorization, result)) = found else {
-        let is_absent = case
-            .authorization()
-            .is_some_and(|authorization| !authorization.stack.unseen.contains(&layer));
-        return if is_absent {
-            Outcome::Fails(format!("no {} applies to this request", layer.title()))
-        } else {
-            by_turning_point(case, layer)
-        };
+    let Some(authorization) = case.authorization() else {
+        return by_turning_point(case, layer);
     };
-    let words = || {
-        format!(
-            "in the {}, {}",
-            layer.title(),
-            result.describe(&authorization.request).1
-        )
+    let Some(result) = authorization.layer(layer) else {
+        if authorization.is_unseen(layer) {
+            return by_turning_point(case, layer);
+        }
+        return Outcome::Fails(format!("no {} applies to this request", layer.title()));
     };
     // Messages of 2023 called a missing Allow in an SCP explicit.
     let agrees = !case.symptom.explicit_deny || result.deny > Truth::No || layer == Layer::Scp;
+    let is_this_cause = agrees && fits(result);
+    let hangs_on_a_condition = result
+        .deciding()
+        .is_some_and(|cited| cited.condition().is_some());
     match result.blocks() {
-        Truth::Yes if fits(result) && agrees => {
-            let is_thin = layer == Layer::Identity && authorization.identity_from_logs;
-            let weight = if result.deny == Truth::Yes {
-                Weight::Decisive
-            } else if is_thin {
-                Weight::Supports
-            } else {
-                Weight::Shows
-            };
-            verdict(case, authorization, result, weight).holds()
-        }
-        Truth::Maybe
-            if result
-                .deciding()
-                .is_some_and(|cited| cited.condition().is_some())
-                && fits(result)
-                && agrees =>
-        {
-            // If all else that is known lets the request pass, the undecided condition is what is left.
-            let is_alone = authorization
-                .evaluation
-                .layers
-                .iter()
-                .all(|other| other.layer == layer || other.blocks() == Truth::No)
-                && !authorization.stack.unseen.contains(&Layer::Identity);
-            let is_often_missed = result
-                .deciding()
-                .and_then(|cited| cited.condition())
-                .is_some_and(|condition| {
-                    let key = condition.key.to_ascii_lowercase();
-                    [
-                        "sts:externalid",
-                        "aws:multifactorauth",
-                        ":sourceidentity",
-                        ":sub",
-                    ]
-                    .iter()
-                    .any(|part| key.contains(part))
-                });
-            let confidence = if is_alone && is_often_missed && layer == Layer::Trust {
-                Confidence::Likely
-            } else {
-                Confidence::Possible
-            };
-            Proof {
-                confidence,
-                ..verdict(case, authorization, result, Weight::Supports)
-            }
-            .holds()
+        Truth::Yes if is_this_cause => proof_by_layer(
+            case,
+            authorization,
+            result,
+            weight_of(authorization, result),
+        )
+        .holds(),
+        Truth::Maybe if is_this_cause && hangs_on_a_condition => {
+            let proof = proof_by_layer(case, authorization, result, Weight::Supports);
+            proof
+                .rated(confidence_in_condition(authorization, result))
+                .holds()
         }
         Truth::Maybe => by_turning_point(case, layer),
-        _ => Outcome::Fails(words()),
+        Truth::Yes | Truth::No => {
+            let text = result.describe(&authorization.request).text;
+            Outcome::Fails(format!("in the {}, {text}", layer.title()))
+        }
     }
 }
 
-/// Without the policies, a change to just one layer at the very point where the call broke or recovered still tells.
+fn weight_of(authorization: &Authorization, result: &LayerResult) -> Weight {
+    if result.deny == Truth::Yes {
+        Weight::Decisive
+    } else if result.layer == Layer::Identity && authorization.identity_from_logs {
+        Weight::Supports
+    } else {
+        Weight::Shows
+    }
+}
+
+/// If all else that is known lets the request pass, the undecided condition is what is left.
+fn confidence_in_condition(authorization: &Authorization, result: &LayerResult) -> Confidence {
+    let mut others = authorization
+        .evaluation
+        .layers
+        .iter()
+        .filter(|other| other.layer != result.layer);
+    let is_alone = others.all(|other| other.blocks() == Truth::No)
+        && !authorization.is_unseen(Layer::Identity);
+    let is_often_missed = result
+        .deciding()
+        .and_then(|cited| cited.condition())
+        .is_some_and(|condition| {
+            let key = condition.key.to_ascii_lowercase();
+            OFTEN_MISSED.iter().any(|part| key.contains(part))
+        });
+    if is_alone && is_often_missed && result.layer == Layer::Trust {
+        Confidence::Likely
+    } else {
+        Confidence::Possible
+    }
+}
+
+/// Without the policies, a change to just one layer at the very point where the call broke or
+/// recovered still tells.
 fn by_turning_point(case: &Case<'_>, layer: Layer) -> Outcome {
-    let is_only = |changes: &[(_, Option<Layer>)]| {
-        !changes.is_empty() && changes.iter().all(|(_, changed)| *changed == Some(layer))
-    };
     // Any change in the organization is filed under one name, and few concern this account.
-    if layer != Layer::Scp && (is_only(case.breaking_changes()) || is_only(&case.mending_changes()))
+    if layer != Layer::Scp
+        && (are_all_to(layer, case.breaking_changes())
+            || are_all_to(layer, &case.mending_changes()))
     {
         return Proof::likely(Weight::Supports, []).holds();
     }
-    NEEDS_IAM
+    Outcome::Needs(Input::Iam)
 }
 
+fn are_all_to(layer: Layer, changes: &[Bearing<'_>]) -> bool {
+    !changes.is_empty() && changes.iter().all(|bearing| bearing.layer == Some(layer))
+}
+
+/// Whether this is the action that was refused, which may be one that the call depends on.
 pub(super) fn is_about(case: &Case<'_>, action: &str) -> bool {
-    case.authorization()
-        .map_or(case.about.does(action), |authorization| {
-            authorization.request.action.eq_ignore_ascii_case(action)
-        })
+    match case.authorization() {
+        Some(authorization) => authorization.request.action.eq_ignore_ascii_case(action),
+        None => case.targets.does(action),
+    }
 }
 
 fn lacks_allow(result: &LayerResult) -> bool {
@@ -153,135 +158,122 @@ fn lacks_allow(result: &LayerResult) -> bool {
 }
 
 pub(super) fn blocks(case: &Case<'_>, layer: Layer) -> Outcome {
-    judge_layer(case, layer, |_| true)
+    check_layer(case, layer, |_| true)
 }
 
 pub(super) fn identity_lacks_allow(case: &Case<'_>) -> Outcome {
-    if is_about(case, "iam:PassRole") || case.about.assumes_a_role() || case.symptom.explicit_deny {
-        return SILENT;
+    if is_about(case, "iam:PassRole") || case.targets.assumes_a_role() || case.symptom.explicit_deny
+    {
+        return Outcome::Silent;
     }
-    judge_layer(case, Layer::Identity, lacks_allow)
+    check_layer(case, Layer::Identity, lacks_allow)
 }
 
 pub(super) fn identity_denies(case: &Case<'_>) -> Outcome {
-    match judge_layer(case, Layer::Identity, |result| result.deny > Truth::No) {
+    match check_layer(case, Layer::Identity, |result| result.deny > Truth::No) {
         // A change alone does not show that a Deny is at work.
         Outcome::Holds(proof) if proof.authorization.is_none() && !case.symptom.explicit_deny => {
-            SILENT
+            Outcome::Silent
         }
         outcome => outcome,
     }
 }
 
-pub(super) fn resource_policy_blocks(case: &Case<'_>, of_a_key: bool) -> Outcome {
-    let is_key = case
-        .about
+fn is_on_a_key(case: &Case<'_>) -> bool {
+    case.targets
         .action
         .as_deref()
-        .is_some_and(|action| action.starts_with("kms:"));
-    if is_key != of_a_key {
-        return SILENT;
+        .is_some_and(|action| action.starts_with("kms:"))
+}
+
+pub(super) fn resource_policy_blocks(case: &Case<'_>) -> Outcome {
+    if is_on_a_key(case) {
+        Outcome::Silent
+    } else {
+        blocks(case, Layer::Resource)
     }
-    // A grant can allow what the key policy does not, but the call failed, so none did.
-    blocks(case, Layer::Resource)
+}
+
+/// A grant can allow what the key policy does not, but the call failed, so none did.
+pub(super) fn key_policy_blocks(case: &Case<'_>) -> Outcome {
+    if is_on_a_key(case) {
+        blocks(case, Layer::Resource)
+    } else {
+        Outcome::Silent
+    }
 }
 
 /// No input holds endpoint policies, so this can only rule the cause out.
 pub(super) fn endpoint_used(case: &Case<'_>) -> Outcome {
-    let is_direct = case.event().is_some_and(|event| {
-        event
-            .context
-            .iter()
-            .any(|(key, value)| *key == "aws:SourceVpce" && value.is_empty())
-    });
+    let mut context = case.event().into_iter().flat_map(|event| &event.context);
+    let is_direct = context.any(|(key, value)| *key == "aws:SourceVpce" && value.is_empty());
     if is_direct && case.symptom.layer.is_none() {
-        Outcome::Fails("the call came through no VPC endpoint".into())
-    } else {
-        SILENT
+        return Outcome::Fails("the call came through no VPC endpoint".into());
     }
+    Outcome::Silent
 }
 
 pub(super) fn boundary_not_attached(case: &Case<'_>) -> Outcome {
     let Some(authorization) = case.authorization() else {
-        return NEEDS_IAM;
+        return Outcome::Needs(Input::Iam);
     };
-    let asks_for_it = |result: &&LayerResult| {
+    for result in &authorization.evaluation.layers {
         let conditions = result
             .deciding()
-            .map_or(&[][..], |cited| &cited.statement().conditions);
-        result.blocks() > Truth::No
-            && conditions.iter().any(|condition| {
+            .into_iter()
+            .flat_map(|cited| &cited.statement().conditions);
+        let on_boundary: Vec<_> = conditions
+            .filter(|condition| {
                 condition
                     .key
                     .eq_ignore_ascii_case("iam:PermissionsBoundary")
             })
-    };
-    let Some(result) = authorization.evaluation.layers.iter().find(asks_for_it) else {
-        let is_seen = !authorization
-            .stack
-            .unseen
+            .collect();
+        if result.blocks() == Truth::No || on_boundary.is_empty() {
+            continue;
+        }
+        let mut proof = proof_by_layer(case, authorization, result, Weight::Decisive);
+        // The condition is to be met, so no edit to the policy is offered.
+        proof.authorization = None;
+        return match on_boundary
             .iter()
-            .any(|layer| matches!(layer, Layer::Identity | Layer::Boundary));
-        return if is_seen && authorization.is_denied() {
-            Outcome::Fails("no known statement asks for a boundary".into())
-        } else {
-            NEEDS_IAM
+            .flat_map(|condition| condition.wanted())
+            .next()
+        {
+            Some(wanted) if wanted.starts_with("arn:") => proof.with("boundary", wanted).holds(),
+            _ => proof.holds(),
         };
-    };
-    let conditions = result
-        .deciding()
-        .into_iter()
-        .flat_map(|cited| &cited.statement().conditions);
-    let wanted = conditions
-        .filter(|condition| {
-            condition
-                .key
-                .eq_ignore_ascii_case("iam:PermissionsBoundary")
-        })
-        .flat_map(|condition| condition.wanted())
-        .next();
-    let proof = verdict(case, authorization, result, Weight::Decisive);
-    let proof = Proof {
-        authorization: None,
-        ..proof
-    };
-    wanted
-        .filter(|arn| arn.starts_with("arn:"))
-        .into_iter()
-        .fold(proof, |proof, arn| proof.with("boundary", arn))
-        .holds()
+    }
+    let is_seen =
+        !authorization.is_unseen(Layer::Identity) && !authorization.is_unseen(Layer::Boundary);
+    if is_seen && authorization.is_denied() {
+        return Outcome::Fails("no known statement asks for a boundary".into());
+    }
+    Outcome::Needs(Input::Iam)
 }
 
 pub(super) fn passrole_denied(case: &Case<'_>) -> Outcome {
     if is_about(case, "iam:PassRole") {
-        return match judge_layer(case, Layer::Identity, lacks_allow) {
-            Outcome::Holds(proof) if case.symptom.facts.action.is_none() => {
+        return match check_layer(case, Layer::Identity, lacks_allow) {
+            Outcome::Holds(proof) if !case.names_its_action() => {
                 with_passed_role(case, *proof).holds()
             }
             outcome => outcome,
         };
     }
-    let Some(authorization) = case
-        .authorization()
-        .filter(|_| case.symptom.facts.action.is_none())
-    else {
-        return if case.symptom.facts.action.is_none() {
-            NEEDS_IAM
-        } else {
-            SILENT
-        };
+    if case.names_its_action() {
+        return Outcome::Silent;
+    }
+    let Some(authorization) = case.authorization() else {
+        return Outcome::Needs(Input::Iam);
     };
     // The dependent request was tried, and would have been taken had it been refused.
-    let is_whole = authorization
-        .stack
-        .levels
-        .iter()
-        .any(|level| level.layer == Layer::Identity && level.complete);
-    if is_whole && case.about.role.is_some() && !authorization.is_denied() {
-        Outcome::Fails("the caller's policies let it pass the role".into())
-    } else {
-        NEEDS_IAM
+    let mut levels = authorization.stack.levels.iter();
+    let is_whole = levels.any(|level| level.layer == Layer::Identity && level.complete);
+    if is_whole && case.targets.role.is_some() && !authorization.is_denied() {
+        return Outcome::Fails("the caller's policies let it pass the role".into());
     }
+    Outcome::Needs(Input::Iam)
 }
 
 /// Names the role that the message does not, and the profile that hid it.
@@ -291,10 +283,10 @@ fn with_passed_role(case: &Case<'_>, mut proof: Proof) -> Proof {
             .with("role", role)
             .with("role_name", Arn::name_of(role));
     }
-    if let (Some(profile), Some(role)) = (&case.about.profile, &case.about.role) {
+    if let (Some(profile), Some(role)) = (&case.targets.profile, &case.targets.role) {
+        let name = Arn::name_of(role);
         let text = format!(
-            "The instance profile {profile} holds {role}, so the call passes {} to EC2",
-            Arn::name_of(role)
+            "The instance profile {profile} holds {role}, so the call passes {name} to EC2"
         );
         proof.evidence.insert(0, Evidence::stated(printable(&text)));
     }

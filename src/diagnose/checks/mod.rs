@@ -1,5 +1,5 @@
-//! The checks that need time order, joins or policy evaluation. A check holds, fails or is unavailable, and one that is
-//! unavailable never refutes.
+//! The checks that a rule can name: those that need time order, joins or policy evaluation.
+//! A check holds, fails or cannot be run, and one that cannot be run never refutes.
 
 mod entity;
 mod kms;
@@ -7,14 +7,17 @@ mod layers;
 mod oidc;
 mod outcome;
 mod profile;
+mod public_access;
 mod race;
+mod role;
 mod trust;
 
-pub(super) use outcome::{Outcome, Proof, Weight};
+pub(super) use outcome::{Input, Outcome, Proof, Weight};
 
 use super::case::Case;
-use super::check_name::Check;
 use crate::model::Layer;
+use crate::rules::Check;
+use kms::Elsewhere;
 
 /// `by_text` tells whether the message alone already points to the rule.
 pub(super) fn run(check: Check, case: &Case<'_>, by_text: bool) -> Outcome {
@@ -25,19 +28,19 @@ pub(super) fn run(check: Check, case: &Case<'_>, by_text: bool) -> Outcome {
         Check::ScpBlocks => layers::blocks(case, Layer::Scp),
         Check::RcpBlocks => layers::blocks(case, Layer::Rcp),
         Check::BoundaryBlocks => layers::blocks(case, Layer::Boundary),
-        Check::ResourcePolicyBlocks => layers::resource_policy_blocks(case, false),
-        Check::KeyPolicyBlocks => layers::resource_policy_blocks(case, true),
+        Check::ResourcePolicyBlocks => layers::resource_policy_blocks(case),
+        Check::KeyPolicyBlocks => layers::key_policy_blocks(case),
         Check::EndpointUsed => layers::endpoint_used(case),
         Check::BoundaryNotAttached => layers::boundary_not_attached(case),
         Check::PassroleDenied => layers::passrole_denied(case),
         Check::ProfileEmpty => profile::empty(case),
         Check::ProfileAbsent => profile::absent(case, by_text),
-        Check::KeyInOtherAccount => kms::elsewhere(case, true),
-        Check::KeyInOtherRegion => kms::elsewhere(case, false),
+        Check::KeyInOtherAccount => kms::elsewhere(case, Elsewhere::Account),
+        Check::KeyInOtherRegion => kms::elsewhere(case, Elsewhere::Region),
         Check::KeyAbsent => kms::absent(case),
         Check::KeyUnusable => kms::unusable(case),
-        Check::RoleAbsent => trust::role_absent(case),
-        Check::OtherOrgRole => trust::other_org_role(case),
+        Check::RoleAbsent => role::absent(case),
+        Check::OtherOrgRole => role::other_org_role(case),
         Check::TrustRefuses => trust::refuses(case),
         Check::TrustCondition => trust::condition(case),
         Check::TrustLacksTagSession => trust::lacks_tag_session(case),
@@ -46,7 +49,7 @@ pub(super) fn run(check: Check, case: &Case<'_>, by_text: bool) -> Outcome {
         Check::OidcClaimsDiffer => oidc::claims_differ(case),
         Check::OidcProviderAbsent => oidc::provider_absent(case),
         Check::OidcProviderKnown => oidc::provider_known(case),
-        Check::PublicAccessBlocked => entity::public_access_blocked(case),
+        Check::PublicAccessBlocked => public_access::blocked(case),
         Check::EntityHistory => entity::history(case),
     }
 }

@@ -2,107 +2,62 @@
 
 use std::sync::Arc;
 
-use super::layers::{judge_layer, verdict};
-use super::outcome::{NEEDS_IAM, NEEDS_LOGS, Outcome, Proof, SILENT, Weight};
-use crate::diagnose::authorize::authorize;
+use super::layers::{blocks, proof_by_layer};
+use super::outcome::{Input, Outcome, Proof, Weight};
 use crate::diagnose::case::Case;
-use crate::text::printable;
-use crate::model::{Arn, Confidence, Layer, Time};
-use crate::policy::{Miss, Request, Truth, wildcard_match};
+use crate::diagnose::cite;
+use crate::edit::{Change, Entity, EntityKind};
+use crate::model::{Arn, Confidence, Layer};
+use crate::policy::{Cited, Miss, Policy, Request, Truth, wildcard_match};
 use crate::snapshot::Listing;
-use crate::trail::{Edit, Entity, Kind};
+use crate::state::Route;
+
+/// STS knows these issuers without a provider in the account.
+const BUILT_IN_ISSUERS: [&str; 2] = ["accounts.google.com", "cognito-identity.amazonaws.com"];
+/// How long one run of Terraform is taken to last.
+const ONE_RUN_SECONDS: i64 = 3600;
 
 pub(super) fn claims_differ(case: &Case<'_>) -> Outcome {
-    let outcome = if case.authorization().is_some() {
-        judge_layer(case, Layer::Trust, |_| true)
-    } else {
-        from_paste(case)
+    let outcome = match case.authorization() {
+        Some(_) => blocks(case, Layer::Trust),
+        None => from_paste(case),
     };
     let Outcome::Holds(mut proof) = outcome else {
         return outcome;
     };
-    let Some(authorization) = proof.authorization.clone() else {
-        return Outcome::Holds(proof);
-    };
-    let Some(cited) = authorization
-        .layer(Layer::Trust)
-        .and_then(|result| result.deciding())
-    else {
-        return Outcome::Holds(proof);
-    };
-    // Anyone can send a token from a repository of their own, and no fix should let them in.
-    let trusted = || {
-        let conditions = cited
-            .policy
-            .statements
-            .iter()
-            .flat_map(|statement| &statement.conditions);
-        conditions
-            .flat_map(|condition| condition.wanted())
-            .filter_map(owner_in)
-    };
-    let is_stranger = |owner: &String| {
-        trusted().next().is_some() && !trusted().any(|pattern| wildcard_match(&pattern, owner))
-    };
-    if let Some(owner) = case
-        .about
-        .subject
-        .as_deref()
-        .and_then(owner_in)
-        .filter(is_stranger)
+    if let Some(authorization) = proof.authorization.clone()
+        && let Some(cited) = authorization
+            .layer(Layer::Trust)
+            .and_then(|result| result.deciding())
     {
-        proof.authorization = None;
-        proof.values.push(("other_owner", owner));
-    }
-    let role = case.about.role.as_deref().map_or("the role", Arn::name_of);
-    if cited.miss == Some(Miss::Principal) {
-        let (provider, trusted) = (
-            &authorization.request.principal,
-            cited
-                .statement()
-                .principal_names()
-                .collect::<Vec<_>>()
-                .join(" and "),
-        );
-        proof.summary = Some(
-            printable(&format!(
-                "The token came through {provider}, but the trust policy of {role} names {trusted}."
-            ))
-            .into_owned(),
-        );
-        return Outcome::Holds(proof);
-    }
-    let Some(condition) = cited.condition().filter(|condition| !condition.negated) else {
-        return Outcome::Holds(proof);
-    };
-    let (claim, wanted) = (
-        condition.key.rsplit(':').next().unwrap_or_default(),
-        condition.wanted().collect::<Vec<_>>().join(" or "),
-    );
-    let hint = match authorization.request.context.get(&condition.key) {
-        _ if condition.has_dead_wildcard() => {
-            format!(", and {} takes * literally", condition.operator)
+        // Anyone can send a token from a repository of their own, and no fix should let them in.
+        if let Some(owner) = stranger(case, &cited.policy) {
+            proof.authorization = None;
+            proof.values.push(("other_owner", owner));
         }
-        Some([actual])
-            if condition
-                .wanted()
-                .any(|wanted| wanted.eq_ignore_ascii_case(actual)) =>
-        {
-            ", which differs in letter case".into()
+        if let Some(summary) = mismatch(case, cited, &authorization.request) {
+            return proof.summarised(&summary).holds();
         }
-        _ => String::new(),
-    };
-    proof.summary = match authorization.request.context.get(&condition.key) {
-        Some([actual]) => Some(format!(
-            "The token's {claim} is {actual}, but the trust policy of {role} wants {wanted}{hint}."
-        )),
-        _ if !hint.is_empty() => Some(format!(
-            "The trust policy of {role} wants the {claim} {wanted}{hint}."
-        )),
-        _ => None,
     }
-    .map(|summary| printable(&summary).into_owned());
     Outcome::Holds(proof)
+}
+
+/// The token's owner, if the role trusts only other owners.
+fn stranger(case: &Case<'_>, trust: &Policy) -> Option<String> {
+    let owner = owner_in(case.targets.subject.as_deref()?)?;
+    let conditions = trust
+        .statements
+        .iter()
+        .flat_map(|statement| &statement.conditions);
+    let trusted: Vec<_> = conditions
+        .flat_map(|condition| condition.wanted())
+        .filter_map(owner_in)
+        .collect();
+    let is_trusted = trusted.is_empty()
+        || trusted
+            .iter()
+            .any(|pattern| wildcard_match(pattern, &owner));
+    (!is_trusted).then_some(owner)
 }
 
 /// The organization or group in a GitHub or GitLab subject, in lower case.
@@ -113,144 +68,164 @@ fn owner_in(subject: &str) -> Option<String> {
     path.split(['/', '@']).next().map(str::to_ascii_lowercase)
 }
 
+/// What the token has, beside what the trust policy wants.
+fn mismatch(case: &Case<'_>, cited: &Cited, request: &Request) -> Option<String> {
+    let role = case
+        .targets
+        .role
+        .as_deref()
+        .map_or("the role", Arn::name_of);
+    if cited.miss == Some(Miss::Principal) {
+        let trusted: Vec<_> = cited.statement().principal_names().collect();
+        return Some(format!(
+            "The token came through {}, but the trust policy of {role} names {}.",
+            request.principal,
+            trusted.join(" and ")
+        ));
+    }
+    let condition = cited.condition().filter(|condition| !condition.negated)?;
+    let claim = condition.key.rsplit(':').next().unwrap_or_default();
+    let mut wanted = condition.wanted().collect::<Vec<_>>().join(" or ");
+    if condition.has_dead_wildcard() {
+        wanted += &format!(", and {} takes * literally", condition.operator);
+    }
+    let Some([actual]) = request.context.get(&condition.key) else {
+        let summary = format!("The trust policy of {role} wants the {claim} {wanted}.");
+        return condition.has_dead_wildcard().then_some(summary);
+    };
+    if !condition.has_dead_wildcard()
+        && condition
+            .wanted()
+            .any(|value| value.eq_ignore_ascii_case(actual))
+    {
+        wanted += ", which differs in letter case";
+    }
+    Some(format!(
+        "The token's {claim} is {actual}, but the trust policy of {role} wants {wanted}."
+    ))
+}
+
 /// A pasted error names no provider, so the one that the role trusts stands in.
 fn from_paste(case: &Case<'_>) -> Outcome {
-    let Some(role) = &case.about.role else {
-        return NEEDS_LOGS;
+    let targets = &case.targets;
+    let Some(role) = &targets.role else {
+        return Outcome::Needs(Input::Logs);
     };
-    let Some(policy) = case
-        .world
-        .role(role, case.at)
-        .trust
-        .value
-        .and_then(|trust| {
-            case.world.policy(
-                &format!("the trust policy of {}", Arn::name_of(role)),
-                trust,
-            )
-        })
-    else {
-        return NEEDS_IAM;
+    let Some(trust) = case.state.trust_policy(role, case.at) else {
+        return Outcome::Needs(Input::Iam);
     };
-    let providers: Vec<_> = policy
-        .statements
-        .iter()
-        .flat_map(|statement| statement.principal_names())
-        .filter(|name| name.contains(":oidc-provider/"))
-        .collect();
-    let Some(provider) = providers
-        .first()
-        .filter(|first| providers.iter().all(|other| other == *first))
-    else {
-        return NEEDS_LOGS;
+    let Some(provider) = only_provider(&trust) else {
+        return Outcome::Needs(Input::Logs);
     };
+
     let mut request = Request::new(provider, "sts:AssumeRoleWithWebIdentity", Some(role));
     let issuer = provider
         .split_once("oidc-provider/")
-        .map_or("", |parts| parts.1);
-    for (claim, value) in [("sub", &case.about.subject), ("aud", &case.about.audience)] {
-        value
-            .iter()
-            .for_each(|value| request.context.set(format!("{issuer}:{claim}"), [value]));
+        .map_or("", |(_, issuer)| issuer);
+    for (claim, value) in [("sub", &targets.subject), ("aud", &targets.audience)] {
+        if let Some(value) = value {
+            request.context.set(format!("{issuer}:{claim}"), [value]);
+        }
     }
-    let authorization = Arc::new(authorize(case.world, request, case.at, true));
+    let authorization = Arc::new(case.state.authorize(request, case.at, Route::Direct));
     let Some(result) = authorization.layer(Layer::Trust) else {
-        return NEEDS_IAM;
+        return Outcome::Needs(Input::Iam);
     };
     match result.blocks() {
-        Truth::Yes => verdict(case, &authorization, result, Weight::Shows).holds(),
-        Truth::Maybe => Proof {
-            confidence: Confidence::Possible,
-            ..verdict(case, &authorization, result, Weight::Text)
-        }
-        .holds(),
-        Truth::No => SILENT,
+        Truth::Yes => proof_by_layer(case, &authorization, result, Weight::Shows).holds(),
+        Truth::Maybe => proof_by_layer(case, &authorization, result, Weight::Text)
+            .rated(Confidence::Possible)
+            .holds(),
+        Truth::No => Outcome::Silent,
     }
 }
 
+fn only_provider(trust: &Policy) -> Option<&str> {
+    let principals = trust
+        .statements
+        .iter()
+        .flat_map(|statement| statement.principal_names());
+    let mut providers = principals.filter(|name| name.contains(":oidc-provider/"));
+    let first = providers.next()?;
+    providers.all(|other| other == first).then_some(first)
+}
+
 pub(super) fn provider_absent(case: &Case<'_>) -> Outcome {
-    let account = case
-        .about
-        .role
-        .as_deref()
-        .and_then(Arn::parse)
-        .map_or(case.account(), |role| role.account);
-    let Some(url) = case.about.oidc_url.as_ref().filter(|url| {
-        !["accounts.google.com", "cognito-identity.amazonaws.com"].contains(&url.as_str())
-    }) else {
-        return SILENT;
+    let url = match case.targets.oidc_url.as_deref() {
+        Some(url) if !BUILT_IN_ISSUERS.contains(&url) => url,
+        _ => return Outcome::Silent,
     };
+    let role = case.targets.role.as_deref().and_then(Arn::parse);
+    let account = role.map_or(case.account(), |role| role.account);
     let logged = case
-        .world
-        .existed(&Entity::new(Kind::Provider, account, url), case.at);
-    let stored = case.world.account(account).and_then(|account| {
+        .state
+        .existed(&Entity::new(EntityKind::Provider, account, url), case.at);
+    let in_file = case.state.account(account).and_then(|account| {
         let is_there = account.oidc_providers.contains_key(url);
         (is_there || account.complete.contains(&Listing::OidcProviders)).then_some(is_there)
     });
-    match logged.value.or(stored) {
-        Some(false) => Proof::from_known(
-            case,
-            Weight::Decisive,
-            &logged,
-            account,
-            &format!("account {account} has no OIDC provider for {url}"),
-        )
-        .holds(),
+    match logged.value.or(in_file) {
+        Some(false) => {
+            let text = format!("account {account} has no OIDC provider for {url}");
+            Proof::from_known(case, Weight::Decisive, &logged, account, &text).holds()
+        }
         Some(true) => Outcome::Fails(format!("the account has a provider for {url}")),
-        None => NEEDS_IAM,
+        None => Outcome::Needs(Input::Iam),
     }
 }
 
 pub(super) fn provider_known(case: &Case<'_>) -> Outcome {
-    let world = case.world;
-    let accounts = world
-        .snapshot
-        .accounts
-        .iter()
+    let mut proof = provider_in_file(case).unwrap_or_else(|| Proof::likely(Weight::Text, []));
+    if let Some(created) = creation_of_provider(case) {
+        proof.evidence.push(cite::change(case.state, created));
+        // One role often deploys many configurations, so only the same session shows that this one
+        // made it.
+        let is_same_run = case.event().is_some_and(|event| {
+            event.session == created.session && event.time <= created.time.plus(ONE_RUN_SECONDS)
+        });
+        if created.by_terraform && is_same_run {
+            proof = proof.with("owned", "yes");
+        }
+    }
+    if proof.evidence.is_empty() {
+        Outcome::Silent
+    } else {
+        proof.holds()
+    }
+}
+
+/// The provider, if exactly one in the IAM files fits what the failure names.
+fn provider_in_file(case: &Case<'_>) -> Option<Proof> {
+    let wanted = case.targets.oidc_url.as_ref();
+    let accounts = case
+        .state
+        .accounts()
         .filter(|(id, _)| case.account().is_empty() || *id == case.account());
-    let stored: Vec<_> = accounts
+    let mut fitting = accounts
         .flat_map(|(id, account)| {
             account
                 .oidc_providers
                 .iter()
-                .map(move |(url, provider)| (id, url, provider))
+                .map(move |provider| (id, provider))
         })
-        .filter(|(_, url, _)| {
-            case.about
-                .oidc_url
-                .as_ref()
-                .is_none_or(|wanted| wanted == *url)
-        })
-        .collect();
-    let mut proof = Proof::likely(Weight::Text, []);
-    if let [(account, url, provider)] = stored[..] {
-        proof = Proof::likely(
-            Weight::Text,
-            [world.cite_file(account, &format!("{} exists", provider.arn))],
-        )
-        .with("oidc_arn", &provider.arn)
-        .with("oidc_url", url);
-    }
-    if let Some(url) = &case.about.oidc_url {
-        let changes = world
-            .history
-            .changes_to(&Entity::new(Kind::Provider, case.account(), url));
-        if let Some(created) = changes
-            .rev()
-            .find(|change| change.time <= case.at && matches!(change.edit, Edit::Created { .. }))
-        {
-            proof.evidence.push(world.cite_change(created, ""));
-            // One role often deploys many configurations, so only the same session shows that this one made it.
-            let is_own = created.by_terraform
-                && case.event().is_some_and(|event| {
-                    event.session == created.session && Time(created.time.0 + 3600) >= event.time
-                });
-            proof.values.extend(is_own.then(|| ("owned", "yes".into())));
-        }
-    }
-    if proof.evidence.is_empty() {
-        SILENT
-    } else {
-        proof.holds()
-    }
+        .filter(|(_, (url, _))| wanted.is_none_or(|wanted| wanted == *url));
+    let (Some((account, (url, provider))), None) = (fitting.next(), fitting.next()) else {
+        return None;
+    };
+    let evidence = cite::file(case.state, account, &format!("{} exists", provider.arn));
+    Some(
+        Proof::likely(Weight::Text, [evidence])
+            .with("oidc_arn", &provider.arn)
+            .with("oidc_url", url),
+    )
+}
+
+fn creation_of_provider<'a>(case: &Case<'a>) -> Option<&'a Change> {
+    let entity = Entity::new(
+        EntityKind::Provider,
+        case.account(),
+        case.targets.oidc_url.as_ref()?,
+    );
+    let mut changes = case.state.history().changes_to(&entity);
+    changes.rfind(|change| change.time <= case.at && change.edit.kind.is_creation())
 }

@@ -2,24 +2,46 @@
 
 use std::sync::Arc;
 
-use crate::diagnose::authorize::Authorization;
 use crate::diagnose::case::Case;
-use crate::diagnose::world::Known;
+use crate::diagnose::cite;
+use crate::edit::Change;
 use crate::model::{Confidence, Evidence};
-
-pub(super) const NEEDS_LOGS: Outcome = Outcome::Unavailable(Some(
-    "CloudTrail logs from around the failure, with us-east-1's",
-));
-pub(super) const NEEDS_IAM: Outcome =
-    Outcome::Unavailable(Some("IAM's state: --iam FILE, or --live"));
-pub(super) const SILENT: Outcome = Outcome::Unavailable(None);
+use crate::state::{Authorization, Known};
+use crate::text::printable;
 
 pub(crate) enum Outcome {
     Holds(Box<Proof>),
     /// With what speaks against the cause.
     Fails(String),
-    /// With the input that would settle it.
-    Unavailable(Option<&'static str>),
+    /// It could be run with this input.
+    Needs(Input),
+    /// It has nothing to say of this failure.
+    Silent,
+}
+
+/// Evidence that the user could add.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Input {
+    Logs,
+    Iam,
+    OtherPlaces,
+    OwnRecord,
+}
+
+impl Input {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Logs => "CloudTrail logs from around the failure, with us-east-1's",
+            Self::Iam => "IAM's state: --iam FILE, or --live",
+            Self::OtherPlaces => {
+                "the logs or a snapshot of the account and region that may hold the key"
+            }
+            Self::OwnRecord => {
+                "the failure's own record, which is not in these logs; \
+                 events take about five minutes to arrive"
+            }
+        }
+    }
 }
 
 /// How far evidence lifts a cause above the others, least first.
@@ -43,33 +65,31 @@ pub(crate) struct Proof {
     pub weight: Weight,
     pub confidence: Confidence,
     pub evidence: Vec<Evidence>,
+    /// For the rule's templates.
     pub values: Vec<(&'static str, String)>,
+    /// In place of the rule's own.
     pub summary: Option<String>,
     /// The evaluation behind it, from which the trace and the fix are built.
     pub authorization: Option<Arc<Authorization>>,
+    /// The item of `evidence` that a trace shows too, as a step that blocks.
+    pub blocking_step: Option<Evidence>,
 }
 
 impl Proof {
-    pub(super) fn new(
-        weight: Weight,
-        confidence: Confidence,
-        evidence: impl IntoIterator<Item = Evidence>,
-    ) -> Self {
+    pub(super) fn likely(weight: Weight, evidence: impl IntoIterator<Item = Evidence>) -> Self {
         Self {
             weight,
-            confidence,
+            confidence: Confidence::Likely,
             evidence: evidence.into_iter().collect(),
             values: Vec::new(),
             summary: None,
             authorization: None,
+            blocking_step: None,
         }
     }
 
-    pub(super) fn likely(weight: Weight, evidence: impl IntoIterator<Item = Evidence>) -> Self {
-        Self::new(weight, Confidence::Likely, evidence)
-    }
-
-    /// A fact that a logged change shows for the very time, or that an IAM file shows for some time.
+    /// A fact that a logged change shows for the very time, or else `in_file` says that the
+    /// account's IAM file shows for some time.
     pub(super) fn from_known<T>(
         case: &Case<'_>,
         weight: Weight,
@@ -77,20 +97,27 @@ impl Proof {
         account: &str,
         in_file: &str,
     ) -> Self {
-        let remark = |time| {
-            if time > case.at {
-                ", only after the failure"
-            } else {
-                ""
-            }
+        let evidence = match known.change {
+            Some(change) => cite_around(case, change),
+            None => cite::file(case.state, account, in_file),
         };
-        let evidence = known
-            .change
-            .map(|change| case.world.cite_change(change, remark(change.time)));
-        Self::likely(
-            weight,
-            [evidence.unwrap_or_else(|| case.world.cite_file(account, in_file))],
-        )
+        Self::likely(weight, [evidence])
+    }
+
+    /// Whether it shows the cause, and does not only add detail.
+    pub fn is_conclusive(&self) -> bool {
+        self.weight > Weight::Text && self.confidence > Confidence::Possible
+    }
+
+    pub(super) fn rated(self, confidence: Confidence) -> Self {
+        Self { confidence, ..self }
+    }
+
+    pub(super) fn summarised(self, summary: &str) -> Self {
+        Self {
+            summary: Some(printable(summary).into_owned()),
+            ..self
+        }
     }
 
     pub(super) fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
@@ -101,4 +128,14 @@ impl Proof {
     pub(super) fn holds(self) -> Outcome {
         Outcome::Holds(Box::new(self))
     }
+}
+
+/// Cites a change that may lie on either side of the failure.
+pub(super) fn cite_around(case: &Case<'_>, change: &Change) -> Evidence {
+    let remark = if change.time > case.at {
+        ", only after the failure"
+    } else {
+        ""
+    };
+    cite::change_with(case.state, change, remark)
 }

@@ -1,139 +1,139 @@
 //! Instance profiles that are empty or absent.
 
-use super::outcome::{NEEDS_IAM, Outcome, Proof, Weight};
+use super::outcome::{Input, Outcome, Proof, Weight};
 use crate::diagnose::case::Case;
-use crate::model::{Arn, Confidence, Time};
+use crate::diagnose::cite;
+use crate::edit::{EditKind, EntityKind};
+use crate::model::{Arn, Confidence, Evidence, Time};
 use crate::snapshot::Listing;
-use crate::trail::{Edit, Kind};
+use crate::state::Occupant;
 
-/// The profile's name and account. A paste often gives no account, and then the only one known stands in.
-fn subject<'c>(case: &'c Case<'_>) -> Option<(&'c str, &'c str)> {
-    let accounts = &case.world.snapshot.accounts;
-    let only = accounts
-        .keys()
-        .next()
-        .filter(|_| accounts.len() == 1)
-        .map(String::as_str);
-    let account = Some(case.account())
-        .filter(|account| !account.is_empty())
-        .or(only)?;
-    // A denial that names its action is about that action.
-    Some((
-        case.about
-            .profile
-            .as_deref()
-            .filter(|_| case.symptom.facts.action.is_none())?,
-        account,
-    ))
+#[derive(Clone, Copy)]
+struct Sought<'c> {
+    name: &'c str,
+    account: &'c str,
 }
 
-/// Authorization details list profiles only under their roles, so one that is not there is empty or absent.
-fn under_no_role(case: &Case<'_>, name: &str, account: &str) -> Outcome {
-    let has_details = case.world.account(account).is_some_and(|own| {
-        own.complete.contains(&Listing::Roles) && own.roles.values().all(|role| role.policies_known)
-    });
-    let evidence = case.world.cite_file(
-        account,
-        &format!("no role is in a profile named {name}, so it is empty or absent"),
-    );
-    if has_details {
-        Proof::new(Weight::Supports, Confidence::Possible, [evidence]).holds()
-    } else {
-        NEEDS_IAM
+impl<'c> Sought<'c> {
+    fn new(case: &'c Case<'_>) -> Option<Self> {
+        // A denial that names its action is about that action.
+        if case.names_its_action() {
+            return None;
+        }
+        let mut accounts = case.state.accounts();
+        let account = match case.account() {
+            // A paste often gives no account, and then the only one known stands in.
+            "" if accounts.len() == 1 => accounts.next()?.0,
+            "" => return None,
+            account => account,
+        };
+        Some(Self {
+            name: case.targets.profile.as_deref()?,
+            account,
+        })
     }
 }
 
 pub(super) fn empty(case: &Case<'_>) -> Outcome {
-    let Some((name, account)) = subject(case) else {
-        return NEEDS_IAM;
+    let Some(sought @ Sought { name, account }) = Sought::new(case) else {
+        return Outcome::Needs(Input::Iam);
     };
-    let state = case.world.profile(account, name, case.at);
-    match (state.exists.value, state.role.value) {
-        (_, Some(None)) => {
-            let proof = Proof::from_known(
-                case,
-                Weight::Decisive,
-                &state.role,
-                account,
-                &format!("the instance profile {name} has no role"),
-            );
-            match state.role.change.map(|change| &change.edit) {
-                Some(Edit::Unlink(role) | Edit::Link(role)) => {
+    let profile = case.state.profile(account, name, case.at);
+    match profile.occupant.value {
+        Some(Occupant::Nobody) => {
+            let in_file = format!("the instance profile {name} has no role");
+            let proof =
+                Proof::from_known(case, Weight::Decisive, &profile.occupant, account, &in_file);
+            match profile.occupant.change.map(|change| &change.edit.kind) {
+                Some(EditKind::Unlink(role) | EditKind::Link(role)) => {
                     proof.with("role_name", role).holds()
                 }
                 _ => proof.holds(),
             }
         }
-        (_, Some(Some(role))) => {
+        Some(Occupant::Role(role)) => {
             Outcome::Fails(format!("{name} holds the role {}", Arn::name_of(role)))
         }
-        (Some(false), _) => Outcome::Fails(format!("there is no profile {name}")),
-        _ => under_no_role(case, name, account),
+        None if profile.exists.value == Some(false) => {
+            Outcome::Fails(format!("there is no profile {name}"))
+        }
+        None => under_no_role(case, sought),
     }
 }
 
 pub(super) fn absent(case: &Case<'_>, by_text: bool) -> Outcome {
-    let Some((name, account)) = subject(case) else {
-        return NEEDS_IAM;
+    let Some(sought @ Sought { name, account }) = Sought::new(case) else {
+        return Outcome::Needs(Input::Iam);
     };
-    let exists = case.world.profile(account, name, case.at).exists;
+    let exists = case.state.profile(account, name, case.at).exists;
     if exists.value == Some(true) {
         return Outcome::Fails(format!("the profile {name} exists"));
     }
+    let holder = profile_holding(case, sought);
     let role = case
-        .world
-        .identity(Kind::Role, account, name, case.at)
+        .state
+        .identity(EntityKind::Role, account, name, case.at)
         .exists;
-    let stored = case
-        .world
-        .account(account)
-        .into_iter()
-        .flat_map(|account| &account.instance_profiles);
-    let stored = stored
-        .filter(|(_, profile)| profile.role.as_deref().map(Arn::name_of) == Some(name))
-        .map(|(profile, _)| (profile, None));
-    let logged = case
-        .world
-        .history
-        .changes_between(Time::MIN, case.at)
-        .iter()
-        .rev();
-    let logged = logged.filter(|change| {
-        change.account == account
-            && change.entity.kind() == Kind::Profile
-            && matches!(&change.edit, Edit::Link(role) if role == name)
-    });
-    let real = logged
-        .map(|change| (&change.name, Some(change)))
-        .chain(stored)
-        .next();
-
-    let mut proof = match (exists.value, real) {
-        (Some(false), _) => Proof::from_known(
+    let proof = if exists.value == Some(false) {
+        Proof::from_known(
             case,
             Weight::Decisive,
             &exists,
             account,
             &format!("there is no instance profile {name}"),
-        ),
-        (_, Some(_)) => Proof::likely(Weight::Shows, []),
+        )
+    } else if holder.is_some() {
+        Proof::likely(Weight::Shows, [])
+    } else if by_text && role.value == Some(true) && role.change.is_some() {
         // The console makes a profile along with a role, and the API does not.
-        _ if by_text && role.value == Some(true) && role.change.is_some() => {
-            Proof::from_known(case, Weight::Supports, &role, account, "")
-        }
-        _ => return under_no_role(case, name, account),
+        Proof::from_known(case, Weight::Supports, &role, account, "")
+    } else {
+        return under_no_role(case, sought);
     };
-    if let Some((real, change)) = real {
-        let in_file = || {
-            case.world.cite_file(
-                account,
-                &format!("{name} is a role, in the instance profile {real}"),
-            )
-        };
-        proof
-            .evidence
-            .push(change.map_or_else(in_file, |change| case.world.cite_change(change, "")));
-        proof = proof.with("real_profile", real);
-    }
+    let Some((profile, evidence)) = holder else {
+        return proof.holds();
+    };
+    let mut proof = proof.with("real_profile", profile);
+    proof.evidence.push(evidence);
     proof.holds()
+}
+
+/// Where the name is really a role's: the profile that holds it, with what shows that.
+fn profile_holding<'a>(
+    case: &Case<'a>,
+    Sought { name, account }: Sought<'_>,
+) -> Option<(&'a str, Evidence)> {
+    let logged = case
+        .state
+        .history()
+        .changes_between(Time::MIN, case.at)
+        .iter()
+        .rfind(|change| {
+            change.account == account
+                && change.edit.entity.kind() == EntityKind::Profile
+                && matches!(&change.edit.kind, EditKind::Link(role) if role == name)
+        });
+    if let Some(change) = logged {
+        return Some((&change.name, cite::change(case.state, change)));
+    }
+    let mut profiles = case.state.account(account)?.instance_profiles.iter();
+    let (profile, _) =
+        profiles.find(|(_, profile)| profile.role.as_deref().map(Arn::name_of) == Some(name))?;
+    let in_file = format!("{name} is a role, in the instance profile {profile}");
+    Some((profile, cite::file(case.state, account, &in_file)))
+}
+
+/// Authorization details list profiles only under their roles, so one that is not there is empty
+/// or absent.
+fn under_no_role(case: &Case<'_>, Sought { name, account }: Sought<'_>) -> Outcome {
+    let has_details = case.state.account(account).is_some_and(|own| {
+        own.complete.contains(&Listing::Roles) && own.roles.values().all(|role| role.policies_known)
+    });
+    if !has_details {
+        return Outcome::Needs(Input::Iam);
+    }
+    let text = format!("no role is in a profile named {name}, so it is empty or absent");
+    Proof::likely(Weight::Supports, [cite::file(case.state, account, &text)])
+        .rated(Confidence::Possible)
+        .holds()
 }

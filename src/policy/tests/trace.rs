@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::fixtures::{ROLE, allow, doc, simulation};
 use crate::model::Layer;
 use crate::policy::Decision::{Allow, ExplicitDeny, ImplicitDeny, Unknown};
-use crate::policy::{Level, Missing, Policy, Request, Stack, evaluate};
+use crate::policy::missing::Missing;
+use crate::policy::{Level, Policy, Request, Stack, evaluate};
 
 fn identity_stack(document: &Value) -> Stack {
     let policy = Policy::parse("p", document).unwrap();

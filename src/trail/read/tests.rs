@@ -5,10 +5,10 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::split::{portable_marks, split, split_with};
-use crate::diagnose::{Filter, RuleSet, World, scan};
+use crate::engine::{Engine, Filter, Loaded};
+use crate::trail::Source;
 use crate::trail::fields::Fields;
 use crate::trail::json::Json;
-use crate::trail::{Inputs, Progress, Source, load};
 
 fn any_json() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
@@ -72,20 +72,9 @@ fn respelled(value: &Value, seed: &mut u64) -> String {
     [space(), &text, space()].concat()
 }
 
-fn report(rules: &RuleSet, text: String) -> String {
-    let history = load(
-        &Inputs {
-            sources: vec![Source::bytes("trail", text.into_bytes())],
-            ..Inputs::default()
-        },
-        &Progress::default(),
-    );
-    serde_json::to_string_pretty(&scan(
-        rules,
-        &World::new(&history, &Default::default()),
-        &Filter::default(),
-    ))
-    .unwrap()
+fn report(engine: &Engine, text: String) -> String {
+    let report = engine.scan(&Loaded::from_bytes(text.as_bytes()), &Filter::default());
+    serde_json::to_string_pretty(&report).unwrap()
 }
 
 fn seeded(cases: u32) -> Config {
@@ -136,7 +125,7 @@ fn key_order_white_space_and_escapes_change_no_finding() {
         .filter(|line| !line.contains("monitoring"))
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
-    let (rules, trail) = (RuleSet::built_in(), json!({"Records": records}));
+    let (rules, trail) = (Engine::default(), json!({"Records": records}));
     let plain = report(&rules, trail.to_string());
     assert!(plain.contains("kms-wrong-account") && plain.contains("\"resolved\""));
     proptest!(seeded(12), |(mut seed: u64)| prop_assert_eq!(&report(&rules, respelled(&trail, &mut seed)), &plain));

@@ -1,0 +1,278 @@
+//! Which logged changes could have caused or mended a failure.
+
+use std::sync::Arc;
+
+use super::run::FailureRun;
+use super::targets::Targets;
+use crate::edit::{Change, EditKind, Entity, EntityKind};
+use crate::model::{Arn, Layer, Symptom, Time};
+use crate::policy::Policy;
+use crate::state::{Boundary, IamState};
+
+/// Actions that a call may need although its message names none.
+const DEPENDENT_ACTIONS: [&str; 3] = ["iam:passrole", "kms:decrypt", "kms:generatedatakey"];
+
+/// A change that could bear on a failure.
+#[derive(Clone, Copy)]
+pub(crate) struct Bearing<'a> {
+    pub change: &'a Change,
+    /// The policy layer that it alters, if any.
+    pub layer: Option<Layer>,
+}
+
+/// The part that an entity plays in a failure, which decides which of its changes matter.
+#[derive(Clone, Copy)]
+enum Part {
+    Caller,
+    CallersGroup,
+    /// A managed policy of the caller, in this layer.
+    CallersPolicy(Layer),
+    Organization,
+    /// The role assumed or handed over.
+    Role {
+        needs_its_permissions: bool,
+    },
+    KeyOrBucket,
+    /// Any change to it matters.
+    Other,
+}
+
+/// A failure, as far as its changes depend on it.
+pub(super) struct Watcher<'w, 'a> {
+    pub state: IamState<'a>,
+    pub symptom: &'w Symptom,
+    pub targets: &'w Targets,
+    pub at: Time,
+    /// Whether the same call is known to have worked before.
+    pub has_worked: bool,
+}
+
+impl<'a> Watcher<'_, 'a> {
+    /// Both ends included, in time order.
+    pub fn changes(&self, from: Time, to: Time) -> Vec<Bearing<'a>> {
+        let history = self.state.history();
+        let mut found = Vec::new();
+        if history.changes_between(from, to).is_empty() {
+            return found;
+        }
+        for (entity, part) in self.entities(from) {
+            let in_span = history
+                .changes_to(&entity)
+                .filter(|change| (from..=to).contains(&change.time));
+            found.extend(in_span.filter_map(|change| self.bearing(change, part)));
+        }
+        found.retain(|bearing| self.agrees_with_message(bearing.layer));
+        found.sort_by_key(|bearing| (bearing.change.time, bearing.change.id));
+        found.dedup_by_key(|bearing| bearing.change.id);
+        found
+    }
+
+    /// For a call not seen to work on this resource: removals since it worked on another, or of a
+    /// policy that had its action.
+    pub fn withdrawals(&self, run: FailureRun<'a>) -> Vec<Bearing<'a>> {
+        if !self.symptom.denied {
+            return Vec::new();
+        }
+        let worked = run.worked_on_another(self.state.history());
+        let mut changes = self.changes(Time::MIN, run.first());
+        changes.retain(|Bearing { change, .. }| {
+            let is_removal = matches!(
+                change.edit.kind,
+                EditKind::Detach(_) | EditKind::DeleteInline(_) | EditKind::Unlink(_)
+            );
+            let is_since_it_worked = worked.is_some_and(|worked| change.time >= worked.time);
+            (is_removal && is_since_it_worked) || self.detached_the_action(change)
+        });
+        changes
+    }
+
+    fn detached_the_action(&self, change: &Change) -> bool {
+        let EditKind::Detach(arn) = &change.edit.kind else {
+            return false;
+        };
+        let Some(policy) = self.state.managed_policy(arn, change.time) else {
+            return false;
+        };
+        let action = self
+            .targets
+            .action
+            .as_deref()
+            .unwrap_or_default()
+            .to_ascii_lowercase();
+        policy
+            .statements
+            .iter()
+            .any(|statement| statement.allows && statement.covers_action(&action))
+    }
+
+    fn caller(&self) -> Option<Arn<'_>> {
+        self.symptom.facts.caller.as_deref().and_then(Arn::parse)
+    }
+
+    /// What the failure depends on, from that time on.
+    fn entities(&self, from: Time) -> Vec<(Entity, Part)> {
+        let Self {
+            symptom, targets, ..
+        } = self;
+        let account = symptom.facts.account.as_deref().unwrap_or_default();
+        let text = symptom.text.to_ascii_lowercase();
+        let mut entities = Vec::new();
+        if symptom.denied
+            || text.contains("invalidclienttokenid")
+            || text.contains("invalidaccesskeyid")
+        {
+            self.add_callers_entities(from, &mut entities);
+            entities.push((
+                Entity::new(EntityKind::Organization, "", ""),
+                Part::Organization,
+            ));
+        }
+        // A denial that names its action is about that action, not about what the call hands over.
+        if symptom.facts.action.is_none() || targets.assumes_a_role() {
+            if let Some(profile) = &targets.profile {
+                entities.push((
+                    Entity::new(EntityKind::Profile, account, profile),
+                    Part::Other,
+                ));
+            } else if let Some(role) = targets.role.as_deref().and_then(Arn::parse) {
+                let part = Part::Role {
+                    needs_its_permissions: self.is_about_the_roles_permissions(&text),
+                };
+                entities.push((
+                    Entity::new(EntityKind::Role, role.account, role.name()),
+                    part,
+                ));
+            }
+            if let Some(policy) = symptom.facts.resource.as_deref()
+                && policy.contains(":policy/")
+            {
+                entities.push((
+                    Entity::new(EntityKind::Policy, account, policy),
+                    Part::Other,
+                ));
+            }
+        }
+        if let Some(key) = &targets.key {
+            let owner = Arn::parse(key).map_or(account, |arn| arn.account);
+            let kind = if key.contains("alias/") {
+                EntityKind::Alias
+            } else {
+                EntityKind::Key
+            };
+            entities.push((Entity::new(kind, owner, key), Part::KeyOrBucket));
+        }
+        if let Some(bucket) = &targets.bucket {
+            entities.push((
+                Entity::new(EntityKind::Bucket, "", bucket),
+                Part::KeyOrBucket,
+            ));
+        }
+        if let Some(url) = &targets.oidc_url {
+            entities.push((Entity::new(EntityKind::Provider, account, url), Part::Other));
+        }
+        entities
+    }
+
+    fn add_callers_entities(&self, from: Time, entities: &mut Vec<(Entity, Part)>) {
+        let Some(caller) = self.caller() else { return };
+        entities.push((Entity::principal(caller), Part::Caller));
+        for time in [from, self.at] {
+            let identity = self.state.principal(caller, time);
+            for arn in identity.attached {
+                let policy = Entity::new(EntityKind::Policy, caller.account, arn);
+                entities.push((policy, Part::CallersPolicy(Layer::Identity)));
+            }
+            if let Boundary::Policy(arn) = identity.boundary {
+                let policy = Entity::new(EntityKind::Policy, caller.account, arn);
+                entities.push((policy, Part::CallersPolicy(Layer::Boundary)));
+            }
+            for group in identity.groups {
+                entities.push((
+                    Entity::new(EntityKind::Group, caller.account, group),
+                    Part::CallersGroup,
+                ));
+            }
+        }
+    }
+
+    /// As opposed to whether it can be assumed. `text` is in lower case.
+    fn is_about_the_roles_permissions(&self, text: &str) -> bool {
+        let is_about_trust =
+            self.symptom.denied || text.contains("assum") || text.contains("trust");
+        !self.targets.assumes_a_role() && (!is_about_trust || text.contains("permission"))
+    }
+
+    fn bearing(&self, change: &'a Change, part: Part) -> Option<Bearing<'a>> {
+        use EditKind::*;
+        let layer = match (part, &change.edit.kind) {
+            (Part::Caller, _) if self.is_beside_the_point(change) => return None,
+            (Part::Caller | Part::CallersGroup, kind) => match kind {
+                PutDocument(_) => return None,
+                Granted if self.symptom.denied => return None,
+                Granted => None,
+                PutBoundary(_) | DeleteBoundary => Some(Layer::Boundary),
+                _ => Some(Layer::Identity),
+            },
+            (Part::CallersPolicy(layer), PutDocument(_)) => Some(layer),
+            (Part::CallersPolicy(_), _) => return None,
+            (Part::Organization, _) => Some(Layer::Scp),
+            (Part::Role { .. }, PutDocument(_)) => Some(Layer::Trust),
+            (Part::Role { .. }, Created { .. } | Deleted) => None,
+            (
+                Part::Role {
+                    needs_its_permissions: false,
+                },
+                _,
+            ) => return None,
+            (Part::KeyOrBucket, PutDocument(_) | DeleteDocument | Granted) => Some(Layer::Resource),
+            (Part::Role { .. } | Part::KeyOrBucket | Part::Other, _) => None,
+        };
+        Some(Bearing { change, layer })
+    }
+
+    /// A policy that is known to say nothing of the action can neither grant nor deny it.
+    fn is_beside_the_point(&self, change: &Change) -> bool {
+        // A policy put in place of another may have dropped the action, if the call used to work.
+        if self.has_worked && matches!(change.edit.kind, EditKind::PutInline { .. }) {
+            return false;
+        }
+        let (Some(action), Some(policy)) = (&self.targets.action, self.policy_changed_by(change))
+        else {
+            return false;
+        };
+        let action = action.to_ascii_lowercase();
+        let mut actions = vec![action.as_str()];
+        if self.symptom.facts.action.is_none() {
+            actions.extend(DEPENDENT_ACTIONS);
+        }
+        !policy
+            .statements
+            .iter()
+            .any(|statement| actions.iter().any(|action| statement.covers_action(action)))
+    }
+
+    /// The policy that the change gave to the caller or took away, if its text is known.
+    fn policy_changed_by(&self, change: &Change) -> Option<Arc<Policy>> {
+        match &change.edit.kind {
+            EditKind::DeleteInline(name) => self
+                .state
+                .principal(self.caller()?, change.time.plus(-1))
+                .inline_policy(name),
+            EditKind::Attach(arn) | EditKind::Detach(arn) => {
+                self.state.managed_policy(arn, self.at)
+            }
+            EditKind::PutInline { name, document } => document.as_ref()?.policy(name),
+            _ => None,
+        }
+    }
+
+    /// Where AWS names the layer that refused, changes to the others are beside the point.
+    fn agrees_with_message(&self, changed: Option<Layer>) -> bool {
+        match (self.symptom.layer, changed) {
+            // A record does not show which of the two an organization's policy is.
+            (Some(Layer::Rcp), Some(Layer::Scp)) => true,
+            (Some(named), Some(changed)) => named == changed,
+            _ => true,
+        }
+    }
+}

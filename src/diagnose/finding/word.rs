@@ -1,0 +1,280 @@
+//! Fills a finding from its rule's templates, its proof and its timeline.
+
+use std::collections::BTreeSet;
+
+use minijinja::Value;
+
+use super::facts::facts_of;
+use crate::diagnose::checks::{Input, Proof};
+use crate::diagnose::placeholders::Placeholders;
+use crate::diagnose::policy_resource::policy_resource;
+use crate::diagnose::rank::{Candidate, Verdict};
+use crate::diagnose::{fingerprint, timeline};
+use crate::model::{
+    Alternative, Confidence, Evidence, Facts, Finding, Fix, FixKind, Occurrence, Severity, Status,
+    Unexplained,
+};
+use crate::remedy;
+use crate::rules::Rule;
+use crate::text::shorten;
+
+const MAX_ALTERNATIVES: usize = 5;
+/// So many alternatives to a cause that is only possible come with their own cause and fix.
+const CLOSE_ALTERNATIVES: usize = 2;
+const MAX_OTHER_CALLS: usize = 3;
+const MAX_MESSAGE_CHARACTERS: usize = 500;
+
+/// A finding with a rule's own wording, and no fix or evidence yet.
+pub(crate) fn blank(rule: &Rule, facts: Facts, fingerprint: String) -> Finding {
+    Finding {
+        rule: rule.id.clone(),
+        severity: Severity::Warning,
+        confidence: Confidence::Likely,
+        status: Status::Open,
+        title: rule.title.clone(),
+        summary: String::new(),
+        cause: rule.cause.trim().to_owned(),
+        facts,
+        count: 0,
+        first_seen: None,
+        last_seen: None,
+        evidence: Vec::new(),
+        trace: Vec::new(),
+        fixes: Vec::new(),
+        check: None,
+        alternatives: Vec::new(),
+        needs: Vec::new(),
+        links: rule.links.clone(),
+        fingerprint,
+        input: None,
+        input_line: None,
+        occurrences: Vec::new(),
+        traced_evidence: None,
+    }
+}
+
+/// Failures that no rule claims.
+pub(crate) fn unexplained(
+    lead: &Verdict<'_>,
+    message: &str,
+    occurrences: &[Occurrence],
+) -> Unexplained {
+    let first = occurrences.first();
+    Unexplained {
+        message: shorten(message, MAX_MESSAGE_CHARACTERS).into_owned(),
+        facts: lead.case.symptom.facts.clone(),
+        count: occurrences.len().max(1) as u64,
+        first_seen: first.map(|first| first.time),
+        last_seen: occurrences.last().map(|last| last.time),
+        event_id: first.and_then(|first| lead.case.state.history().id_text(first.id)),
+    }
+}
+
+/// Verdicts that one rule claims, on their way to being one finding.
+pub(crate) struct Wording<'w, 'a> {
+    /// The first leads.
+    pub group: &'w [&'w Verdict<'a>],
+    /// In time order; empty for a paste without its record.
+    pub occurrences: Vec<Occurrence>,
+    /// The inputs to ask for, if the cause stays unproven.
+    pub needs: &'w [Input],
+}
+
+impl<'w, 'a> Wording<'w, 'a> {
+    pub fn finding(self) -> Finding {
+        let lead = self.lead();
+        let best = self.best();
+        let matched = lead.matched(best);
+        let rule = matched.rule;
+        let facts = facts_of(&lead.case, matched);
+        let resource = policy_resource(self.group, &facts);
+        let placeholders = Placeholders::new(self.group, &facts, &resource);
+        let values = placeholders.for_rule(matched, best);
+
+        let mut finding = Finding {
+            confidence: best.confidence,
+            status: lead.status(),
+            severity: severity(lead.status(), best.confidence),
+            summary: self.summary(&values),
+            count: self.occurrences.len().max(1) as u64,
+            first_seen: self.occurrences.first().map(|first| first.time),
+            last_seen: self.occurrences.last().map(|last| last.time),
+            evidence: timeline::evidence(&lead.case, best, &self.occurrences),
+            fixes: self.fixes(rule, &values, &resource),
+            alternatives: self.alternatives(&placeholders),
+            ..blank(rule, facts, fingerprint::of_case(&lead.case, rule))
+        };
+        finding.evidence.extend(self.other_calls());
+        self.add_trace(&mut finding);
+        if finding.confidence < Confidence::Confirmed {
+            finding.check = Some(rule.check(&values));
+            if !self.is_proven() {
+                finding
+                    .needs
+                    .extend(self.needs.iter().map(|input| input.words().to_owned()));
+            }
+        }
+        finding.occurrences = self.occurrences;
+        finding
+    }
+
+    fn lead(&self) -> &'w Verdict<'a> {
+        self.group[0]
+    }
+
+    fn best(&self) -> &'w Candidate {
+        &self.lead().candidates[0]
+    }
+
+    fn proof(&self) -> Option<&'w Proof> {
+        self.best().proof.as_deref()
+    }
+
+    fn is_proven(&self) -> bool {
+        self.proof().is_some_and(Proof::is_conclusive)
+    }
+
+    fn summary(&self, values: &Value) -> String {
+        if let Some(summary) = self.proof().and_then(|proof| proof.summary.as_ref()) {
+            return summary.clone();
+        }
+        let matched = self.lead().matched(self.best());
+        // A match's own summary hedges, which a proof has no need of.
+        let entry = if self.is_proven() {
+            None
+        } else {
+            Some(matched.entry)
+        };
+        matched.rule.summary(entry, values)
+    }
+
+    fn add_trace(&self, finding: &mut Finding) {
+        let proof = self.proof();
+        let proven_by = proof.and_then(|proof| proof.authorization.as_ref());
+        let Some(found) = proven_by.or(self.lead().case.authorization()) else {
+            return;
+        };
+        // A trace that allows the call would only confuse a cause that lies elsewhere.
+        if found.stack.levels.is_empty() || (self.is_proven() && !found.is_denied()) {
+            return;
+        }
+        finding.trace = found.evaluation.trace(&found.request, &found.stack);
+        for missing in found.evaluation.missing(&found.request, &found.stack) {
+            finding
+                .needs
+                .push(format!("the request's {}", missing.noun()));
+        }
+        if let Some(blocking) = proof.and_then(|proof| proof.blocking_step.as_ref()) {
+            finding.traced_evidence = finding.evidence.iter().position(|item| item == blocking);
+        }
+    }
+
+    /// Fixes that the evaluator has built take the place of all the rule's own but its advice.
+    fn fixes(&self, rule: &Rule, values: &Value, resource: &str) -> Vec<Fix> {
+        let lead = self.lead();
+        let mut fixes = Vec::new();
+        if self
+            .proof()
+            .is_some_and(|proof| proof.authorization.is_some())
+        {
+            let proofs = self
+                .group
+                .iter()
+                .filter_map(|verdict| verdict.best()?.proof.as_ref());
+            let refused: Vec<_> = proofs
+                .filter_map(|proof| proof.authorization.as_deref())
+                .collect();
+            fixes = remedy::fixes(lead.case.state, &refused, resource);
+        }
+        let is_built = !fixes.is_empty();
+        fixes.extend(
+            rule.fixes(values)
+                .filter(|fix| !is_built || fix.kind == FixKind::Advice),
+        );
+        if rule.offers_undo
+            && lead.status() == Status::Open
+            && let Some(latest) = lead.case.breaking_changes().last()
+        {
+            fixes.extend(remedy::undoing(latest.change));
+        }
+        fixes
+    }
+
+    fn alternatives(&self, placeholders: &Placeholders) -> Vec<Alternative> {
+        let lead = self.lead();
+        let confidence = self.best().confidence;
+        let mut alternatives = Vec::new();
+        if self.is_proven() && confidence == Confidence::Confirmed {
+            return alternatives;
+        }
+        for candidate in &lead.candidates[1..] {
+            let matched = lead.matched(candidate);
+            if alternatives.len() == MAX_ALTERNATIVES || (self.is_proven() && matched.rule.generic)
+            {
+                continue;
+            }
+            let is_close =
+                confidence == Confidence::Possible && alternatives.len() < CLOSE_ALTERNATIVES;
+            let values = placeholders.for_rule(matched, candidate);
+            alternatives.push(alternative(matched.rule, &values, is_close));
+        }
+        alternatives
+    }
+
+    /// What the rest of the group adds to the one call that the summary names.
+    fn other_calls(&self) -> Option<Evidence> {
+        let mut others: BTreeSet<_> = self.group[1..]
+            .iter()
+            .filter_map(|verdict| call_of(verdict))
+            .collect();
+        if let Some(own) = call_of(self.lead()) {
+            others.remove(&own);
+        }
+        if others.is_empty() {
+            return None;
+        }
+        let left_out = others.len().saturating_sub(MAX_OTHER_CALLS);
+        let shown: Vec<_> = others.into_iter().take(MAX_OTHER_CALLS).collect();
+        let mut text = format!("Also failed: {}", shown.join(", "));
+        if left_out > 0 {
+            text += &format!(" and {left_out} more");
+        }
+        Some(Evidence::stated(text))
+    }
+}
+
+fn severity(status: Status, confidence: Confidence) -> Severity {
+    match (status, confidence) {
+        (Status::Resolved, _) => Severity::Note,
+        (Status::Open, Confidence::Possible) => Severity::Warning,
+        (Status::Open, Confidence::Likely | Confidence::Confirmed) => Severity::Error,
+    }
+}
+
+fn alternative(rule: &Rule, values: &Value, is_close: bool) -> Alternative {
+    let mut alternative = Alternative {
+        rule: rule.id.clone(),
+        title: rule.title.clone(),
+        check: rule.check(values),
+        cause: None,
+        fix: None,
+    };
+    if is_close {
+        alternative.cause = Some(rule.cause.trim().to_owned());
+        // Something to copy is worth more than advice.
+        for fix in rule.fixes(values) {
+            if fix.kind != FixKind::Advice {
+                alternative.fix = Some(fix);
+                break;
+            }
+            alternative.fix.get_or_insert(fix);
+        }
+    }
+    alternative
+}
+
+fn call_of(verdict: &Verdict<'_>) -> Option<String> {
+    let targets = &verdict.case.targets;
+    let resource = targets.resource.as_deref().unwrap_or("*");
+    Some(format!("{} on {resource}", targets.action.as_ref()?))
+}

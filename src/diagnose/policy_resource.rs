@@ -1,0 +1,77 @@
+//! The narrowest `Resource` that a fix can name and still cover every failure of a finding.
+
+use super::case::Case;
+use super::rank::Verdict;
+use crate::catalog;
+use crate::model::Facts;
+
+/// The first of the group leads, and `facts` are its.
+pub(super) fn policy_resource(group: &[&Verdict<'_>], facts: &Facts) -> String {
+    let case = &group[0].case;
+    let action = case
+        .targets
+        .action
+        .as_deref()
+        .or(facts.action.as_deref())
+        .unwrap_or_default();
+    let passed_role = case.passed_role();
+    let resource = match passed_role.or(case.targets.resource.as_deref()) {
+        Some(resource) if resource != "*" || catalog::takes_no_resource(action) => resource,
+        _ => return from_form(case, action, facts),
+    };
+    if let Some((log_group, _)) = resource.split_once(":log-stream:") {
+        return format!("{log_group}:*");
+    }
+    if passed_role.is_some() || !resource.contains('/') || is_only(resource, group) {
+        return resource.to_owned();
+    }
+    // Failures that share a diagnosis share the bucket and the first folder.
+    let depth = if resource.contains(":s3:") { 2 } else { 1 };
+    let folders = resource
+        .match_indices('/')
+        .take(depth)
+        .map(|(at, _)| &resource[..=at]);
+    let shared = folders.filter(|folder| resources(group).all(|other| other.starts_with(folder)));
+    format!("{}*", shared.last().unwrap_or(resource))
+}
+
+fn resources<'g>(group: &'g [&Verdict<'_>]) -> impl Iterator<Item = &'g str> {
+    group
+        .iter()
+        .filter_map(|verdict| verdict.case.targets.resource.as_deref())
+}
+
+fn is_only(resource: &str, group: &[&Verdict<'_>]) -> bool {
+    if resources(group).any(|other| other != resource) {
+        return false;
+    }
+    let runs = group.iter().filter_map(|verdict| verdict.case.run);
+    let mut objects = runs
+        .flat_map(|run| run.occurrences)
+        .map(|occurrence| occurrence.name);
+    let first = objects.next();
+    !resource.contains(":s3:") || objects.all(|other| Some(other) == first)
+}
+
+/// The action's ARN form, with capitals for what the reader must fill in.
+fn from_form(case: &Case<'_>, action: &str, facts: &Facts) -> String {
+    let resource = facts.resource.as_deref();
+    // EC2's calls touch several kinds of resource, and the catalogue's first is no guide.
+    if action.starts_with("ec2:") || resource == Some("*") {
+        return "*".into();
+    }
+    let name = resource.and_then(|words| words.rsplit(' ').next());
+    let form = catalog::resource_form(action).unwrap_or("*");
+    let filled = catalog::fill_form(form, |part| {
+        let value = match part {
+            "Partition" => &case.targets.partition,
+            "Region" => facts.region.as_deref().unwrap_or("REGION"),
+            "Account" => facts.account.as_deref().unwrap_or("ACCOUNT_ID"),
+            "BucketName" => case.targets.bucket.as_deref().unwrap_or("BUCKET_NAME"),
+            "ObjectName" => "*",
+            other => return Some(name.map_or(other.to_ascii_uppercase(), str::to_owned)),
+        };
+        Some(value.to_owned())
+    });
+    filled.unwrap_or_default()
+}

@@ -1,0 +1,112 @@
+//! The `Engine`: the rules and the configuration, asked about what was loaded.
+
+use std::path::PathBuf;
+
+use super::config::Config;
+use super::error::Result;
+use super::load::Loaded;
+use super::options::Selection;
+use super::pasted::Pasted;
+use super::sources::Sources;
+use crate::diagnose::{self, Filter};
+use crate::model::Report;
+use crate::paste;
+use crate::rules::RuleSet;
+use crate::trail::Progress;
+
+pub(crate) struct Engine {
+    pub(super) rules: RuleSet,
+    config: Config,
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        Self {
+            rules: RuleSet::built_in(),
+            config: Config::default(),
+        }
+    }
+}
+
+impl Engine {
+    /// With the built-in rules, and those in the folders or else in the configured ones.
+    pub fn new(config: Config, folders: &[PathBuf]) -> Result<Self> {
+        let rules = RuleSet::load(if folders.is_empty() {
+            &config.defaults.rules
+        } else {
+            folders
+        })?;
+        config.check_ids(&rules)?;
+        Ok(Self { rules, config })
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn filter(&self, selection: Selection) -> Result<Filter> {
+        let Selection {
+            since,
+            until,
+            accounts,
+            regions,
+            principals,
+            rules,
+        } = selection;
+        for id in &rules {
+            self.rules.get(id)?;
+        }
+        let accounts = accounts
+            .iter()
+            .map(|name| self.config.account_id(name))
+            .collect::<Result<_>>()?;
+        Ok(Filter {
+            since,
+            until,
+            accounts,
+            regions,
+            principals,
+            rules,
+        })
+    }
+
+    pub fn scan(&self, loaded: &Loaded, filter: &Filter) -> Report {
+        let mut report = diagnose::scan(&self.rules, loaded.state(), filter);
+        for finding in &mut report.findings {
+            if let Some(&first) = finding.occurrences.first() {
+                finding.input = loaded.name_of_source(first).map(str::to_owned);
+            }
+        }
+        self.config.apply(&mut report);
+        report
+    }
+
+    /// Loads the evidence for a paste, and explains it.
+    pub fn explain(
+        &self,
+        pasted: &Pasted,
+        sources: &Sources,
+        filter: &Filter,
+        progress: &Progress,
+    ) -> Result<Report> {
+        let mut paste = paste::parse(&pasted.text);
+        paste.notes.extend(pasted.note.clone());
+        let loaded = Loaded::for_paste(sources, &self.rules, &mut paste, progress)?;
+        let mut report = diagnose::explain(&self.rules, loaded.state(), &paste, filter);
+        for finding in &mut report.findings {
+            finding.input = Some(pasted.name.clone());
+        }
+        self.config.apply(&mut report);
+        Ok(report)
+    }
+
+    /// Answers a question about evidence that is loaded already. Nothing is filtered or ignored.
+    pub fn explain_text(&self, text: &str, loaded: &Loaded) -> Report {
+        diagnose::explain(
+            &self.rules,
+            loaded.state(),
+            &paste::parse(text),
+            &Filter::default(),
+        )
+    }
+}

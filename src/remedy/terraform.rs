@@ -1,0 +1,80 @@
+//! A step as Terraform.
+
+use serde_json::{Map, Value};
+
+use super::step::Step;
+use crate::model::Layer;
+use crate::policy::Request;
+use crate::text::{hcl_inner, identifier, printable};
+
+pub(super) fn terraform(step: &Step, request: &Request) -> String {
+    let document = format!("jsonencode({})", hcl(&step.document(), 1));
+    let label = label(request);
+    if step.layer == Layer::Identity
+        && step.is_addition()
+        && let Some(caller) = request.identity()
+        && !caller.name().starts_with("AWSReservedSSO_")
+    {
+        let kind = if caller.is_role() { "role" } else { "user" };
+        let name = quoted(caller.name());
+        return format!(
+            "resource \"aws_iam_{kind}_policy\" \"{label}\" {{\n  \
+             {kind} = {name}\n  policy = {document}\n}}"
+        );
+    }
+    format!(
+        "# Merge it into the existing document through source_policy_documents.\n\
+         locals {{\n  {label} = {document}\n}}"
+    )
+}
+
+fn label(request: &Request) -> String {
+    let verb = request.action.rsplit(':').next().unwrap_or_default();
+    let target = match request.resource_arn() {
+        Some(object) if object.service == "s3" => object.kind(),
+        Some(resource) => resource.name(),
+        None => "any",
+    };
+    identifier(&format!("{verb}_{target}"))
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", hcl_inner(&printable(text)))
+}
+
+fn hcl(value: &Value, depth: usize) -> String {
+    match value {
+        Value::String(text) => quoted(text),
+        Value::Array(items) => {
+            let items: Vec<_> = items.iter().map(|item| hcl(item, depth)).collect();
+            format!("[{}]", items.join(", "))
+        }
+        Value::Object(members) => hcl_object(members, depth),
+        other => other.to_string(),
+    }
+}
+
+fn hcl_object(members: &Map<String, Value>, depth: usize) -> String {
+    let pairs: Vec<_> = members
+        .iter()
+        .map(|(key, value)| (hcl_key(key), hcl(value, depth + 1)))
+        .collect();
+    let indent = "  ".repeat(depth);
+    let mut object = String::from("{\n");
+    // `terraform fmt` lines up the signs of neighbouring one-line values.
+    for run in pairs.chunk_by(|(_, one), (_, next)| !one.contains('\n') && !next.contains('\n')) {
+        let width = run.iter().map(|(key, _)| key.len()).max().unwrap_or(0);
+        for (key, value) in run {
+            object += &format!("{indent}  {key:width$} = {value}\n");
+        }
+    }
+    object + &indent + "}"
+}
+
+fn hcl_key(key: &str) -> String {
+    if !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        key.to_owned()
+    } else {
+        quoted(key)
+    }
+}

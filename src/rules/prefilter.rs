@@ -1,0 +1,138 @@
+//! A cheap test that rules most patterns out before they are compiled: a text can match only if it
+//! holds the letter triples of the pattern's literal words.
+
+use regex_syntax::ast::{self, Ast, RepetitionKind, RepetitionRange};
+
+const FILTER_BITS: usize = 1 << 14;
+const SAMPLE: usize = 12;
+/// Set on every byte, so that letter case does not matter.
+const LOWER_CASE: u8 = 0x20;
+
+/// What any text that matches must hold.
+#[derive(Debug)]
+pub(super) enum Needs {
+    /// A sample of the hashed triples, with repeats where there are fewer.
+    Trigrams([u16; SAMPLE]),
+    All(Vec<Needs>),
+    Any(Vec<Needs>),
+}
+
+impl Needs {
+    const NOTHING: Self = Self::All(Vec::new());
+
+    pub fn of(pattern: &str) -> Self {
+        match ast::parse::Parser::new().parse(pattern) {
+            Ok(ast) => Self::of_ast(&ast),
+            Err(_) => Self::NOTHING,
+        }
+    }
+
+    fn is_nothing(&self) -> bool {
+        matches!(self, Self::All(parts) if parts.is_empty())
+    }
+
+    fn of_ast(ast: &Ast) -> Self {
+        match ast {
+            Ast::Group(group) => Self::of_ast(&group.ast),
+            Ast::Alternation(choice) => {
+                let parts: Vec<_> = choice.asts.iter().map(Self::of_ast).collect();
+                if parts.iter().any(Self::is_nothing) {
+                    Self::NOTHING
+                } else {
+                    Self::Any(parts)
+                }
+            }
+            Ast::Repetition(repeated) if is_at_least_once(&repeated.op.kind) => {
+                Self::of_ast(&repeated.ast)
+            }
+            Ast::Concat(sequence) => Self::of_sequence(&sequence.asts),
+            _ => Self::NOTHING,
+        }
+    }
+
+    fn of_sequence(sequence: &[Ast]) -> Self {
+        let mut own = Vec::new();
+        for run in sequence.split(|ast| letter(ast).is_none()) {
+            let word: Vec<_> = run.iter().filter_map(letter).collect();
+            own.extend(trigrams(&word));
+        }
+        let mut parts = Vec::new();
+        if let Some(last) = own.len().checked_sub(1) {
+            let spread = std::array::from_fn(|at| own[(SAMPLE - 1 - at) * last / (SAMPLE - 1)]);
+            parts.push(Self::Trigrams(spread));
+        }
+        let nested = sequence.iter().map(Self::of_ast);
+        parts.extend(nested.filter(|part| !part.is_nothing()));
+        if parts.len() == 1 {
+            parts.remove(0)
+        } else {
+            Self::All(parts)
+        }
+    }
+}
+
+fn is_at_least_once(kind: &RepetitionKind) -> bool {
+    use RepetitionRange::{AtLeast, Bounded, Exactly};
+    matches!(
+        kind,
+        RepetitionKind::OneOrMore
+            | RepetitionKind::Range(Exactly(1..) | AtLeast(1..) | Bounded(1.., _))
+    )
+}
+
+fn letter(ast: &Ast) -> Option<u8> {
+    let Ast::Literal(literal) = ast else {
+        return None;
+    };
+    u8::try_from(literal.c).ok().filter(u8::is_ascii)
+}
+
+fn trigrams(text: &[u8]) -> impl Iterator<Item = u16> {
+    text.windows(3).map(|three| {
+        let word = [
+            three[0] | LOWER_CASE,
+            three[1] | LOWER_CASE,
+            three[2] | LOWER_CASE,
+            0,
+        ];
+        let hash = u32::from_le_bytes(word).wrapping_mul(0x9e37_79b1);
+        (hash >> (32 - FILTER_BITS.ilog2())) as u16
+    })
+}
+
+/// The hashed triples of one text, a bit each.
+pub(super) struct Trigrams([u64; FILTER_BITS / 64]);
+
+impl Trigrams {
+    pub fn of(text: &str) -> Self {
+        let mut bits = [0; FILTER_BITS / 64];
+        for hash in trigrams(text.as_bytes()) {
+            bits[usize::from(hash / 64)] |= 1 << (hash % 64);
+        }
+        Self(bits)
+    }
+
+    #[inline(always)]
+    fn has(&self, hash: u16) -> bool {
+        self.0[usize::from(hash / 64) % self.0.len()] >> (hash % 64) & 1 == 1
+    }
+
+    /// False only if the text surely does not match.
+    #[inline(always)]
+    pub fn allow(&self, needs: &Needs) -> bool {
+        let Needs::Trigrams(hashes) = needs else {
+            return self.allow_parts(needs);
+        };
+        // The first few together make one branch that nearly always goes the same way.
+        self.has(hashes[0]) & self.has(hashes[SAMPLE / 2]) & self.has(hashes[SAMPLE - 1])
+            && hashes.iter().all(|&hash| self.has(hash))
+    }
+
+    fn allow_parts(&self, needs: &Needs) -> bool {
+        match needs {
+            Needs::All(parts) => parts.iter().all(|part| self.allow(part)),
+            Needs::Any(parts) => parts.iter().any(|part| self.allow(part)),
+            Needs::Trigrams(_) => self.allow(needs),
+        }
+    }
+}

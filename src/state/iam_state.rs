@@ -1,0 +1,217 @@
+//! The state itself, and the entities that are no more than one document.
+
+use std::sync::{Arc, LazyLock};
+
+use serde_json::json;
+
+use super::known::Known;
+use crate::edit::{Change, Edit, EditKind, Entity, EntityKind};
+use crate::model::{Arn, Coverage, Time};
+use crate::policy::{Document, Policy};
+use crate::snapshot::{self, Account, Listing, Snapshot};
+use crate::trail::History;
+
+/// Clocks differ by a second or two.
+const CLOCK_SKEW_SECONDS: i64 = 2;
+
+/// IAM at a moment is the snapshot, with later logged changes undone and earlier ones applied, and
+/// then `edits`. `Time::MAX` stands for the present. It only borrows, so a copy costs nothing.
+#[derive(Clone, Copy)]
+pub(crate) struct IamState<'a> {
+    history: &'a History,
+    snapshot: &'a Snapshot,
+    edits: &'a [Edit],
+}
+
+/// An entity's logged changes on either side of a moment, each side in time order.
+pub(super) struct Around<'a> {
+    /// To be applied.
+    pub earlier: Vec<&'a Change>,
+    /// To be undone.
+    pub later: Vec<&'a Change>,
+}
+
+pub(crate) struct StoredBucket<'a> {
+    pub owner: &'a str,
+    pub bucket: &'a snapshot::Bucket,
+}
+
+impl<'a> IamState<'a> {
+    pub fn new(history: &'a History, snapshot: &'a Snapshot) -> Self {
+        Self {
+            history,
+            snapshot,
+            edits: &[],
+        }
+    }
+
+    /// The same evidence with these edits laid over it, in place of any others.
+    pub fn with(self, edits: &'a [Edit]) -> Self {
+        Self { edits, ..self }
+    }
+
+    pub fn history(&self) -> &'a History {
+        self.history
+    }
+
+    /// Whether no input says anything of IAM.
+    pub fn is_empty(&self) -> bool {
+        self.snapshot.is_empty()
+            && self
+                .history
+                .changes_between(Time::MIN, Time::MAX)
+                .is_empty()
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        Coverage {
+            iam_accounts: self.snapshot.accounts.len() as u64,
+            ..self.history.coverage.clone()
+        }
+    }
+
+    /// The accounts in the snapshot, by id.
+    pub fn accounts(&self) -> impl ExactSizeIterator<Item = (&'a str, &'a Account)> + use<'a> {
+        self.snapshot
+            .accounts
+            .iter()
+            .map(|(id, account)| (id.as_str(), account))
+    }
+
+    pub fn account(&self, id: &str) -> Option<&'a Account> {
+        self.snapshot.accounts.get(id)
+    }
+
+    pub fn stored_key(&self, arn: &str) -> Option<&'a snapshot::Key> {
+        self.account(Arn::parse(arn)?.account)?.keys.get(arn)
+    }
+
+    pub fn stored_bucket(&self, name: &str) -> Option<StoredBucket<'a>> {
+        self.accounts().find_map(|(owner, account)| {
+            Some(StoredBucket {
+                owner,
+                bucket: account.buckets.get(name)?,
+            })
+        })
+    }
+
+    /// `None` when its text is not known, or does not parse.
+    pub fn managed_policy(&self, arn: &str, at: Time) -> Option<Arc<Policy>> {
+        let account = Arn::parse(arn)?.account;
+        let stored = self
+            .snapshot
+            .policies
+            .get(arn)
+            .or_else(|| administrator_access(arn));
+        let entity = Entity::new(EntityKind::Policy, account, arn);
+        self.document(&entity, account, stored, at)
+            .value?
+            .policy(arn)
+    }
+
+    /// Whether the logs show that a key, alias, provider or policy existed.
+    pub fn existed(&self, entity: &Entity, at: Time) -> Known<'a, bool> {
+        let Around { earlier, later } = self.changes_around(entity, at, None);
+        if let Some(&last) = earlier.last() {
+            return Known::by(Some(last), !last.edit.kind.is_deletion());
+        }
+        let Some(&next) = later.first() else {
+            return Known::default();
+        };
+        let makes_it = next.edit.kind.is_creation() || next.operation == "CreateAlias";
+        Known::by(Some(next), !makes_it)
+    }
+
+    /// The document of a managed policy, a key or a bucket. `stored` is the snapshot's.
+    pub(super) fn document(
+        &self,
+        entity: &Entity,
+        account: &str,
+        stored: Option<&'a Document>,
+        at: Time,
+    ) -> Known<'a, &'a Document> {
+        let stored_in = stored.and_then(|_| self.account(account));
+        let Around { earlier, later } = self.changes_around(entity, at, stored_in);
+        let last = earlier
+            .into_iter()
+            .rfind(|change| sets_document(&change.edit));
+        let mut known =
+            if let Some(document) = last.and_then(|change| document_set_by(&change.edit)) {
+                Known::by(last, document)
+            } else if later.iter().any(|change| sets_document(&change.edit)) {
+                Known::default()
+            } else {
+                Known::stated(stored)
+            };
+        for edit in self.edits_to(entity).filter(|edit| sets_document(edit)) {
+            known.value = document_set_by(edit);
+        }
+        known
+    }
+
+    pub(super) fn edits_to(&self, entity: &Entity) -> impl Iterator<Item = &'a Edit> {
+        self.edits.iter().filter(move |edit| edit.entity == *entity)
+    }
+
+    /// `stored_in` is the account whose snapshot holds the entity, if one does.
+    pub(super) fn changes_around(
+        &self,
+        entity: &Entity,
+        at: Time,
+        stored_in: Option<&Account>,
+    ) -> Around<'a> {
+        let (mut earlier, mut later): (Vec<_>, Vec<_>) = self
+            .history
+            .changes_to(entity)
+            .partition(|change| change.time <= at);
+        if let Some(account) = stored_in {
+            let captured = account.captured_at;
+            later.retain(|change| captured.is_none_or(|captured| change.time <= captured));
+            // For the present, what the snapshot says stands unless the logs are known to be newer.
+            if at == Time::MAX {
+                earlier.retain(|change| captured.is_some_and(|captured| change.time > captured));
+            }
+        }
+        Around { earlier, later }
+    }
+
+    /// Whether the snapshot shows that something which it does not hold does not exist.
+    /// `resource` is as in its ARN: `role/NAME`.
+    pub(super) fn is_absent(&self, account: &str, listing: Listing, resource: &str) -> bool {
+        self.account(account).is_some_and(|account| {
+            account.complete.contains(&listing) || account.absent.contains(resource)
+        })
+    }
+}
+
+pub(super) fn is_created_after(created: Option<Time>, at: Time) -> bool {
+    created.is_some_and(|created| created.0 > at.0 + CLOCK_SKEW_SECONDS)
+}
+
+/// The one AWS managed policy whose content never changes.
+fn administrator_access(arn: &str) -> Option<&'static Document> {
+    static DOCUMENT: LazyLock<Document> = LazyLock::new(|| {
+        json!({"Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}).into()
+    });
+    arn.ends_with(":aws:policy/AdministratorAccess")
+        .then(|| &*DOCUMENT)
+}
+
+fn sets_document(edit: &Edit) -> bool {
+    matches!(
+        edit.kind,
+        EditKind::Created { .. } | EditKind::PutDocument(_) | EditKind::DeleteDocument
+    )
+}
+
+fn document_set_by(edit: &Edit) -> Option<&Document> {
+    static NO_STATEMENTS: LazyLock<Document> = LazyLock::new(|| json!({"Statement": []}).into());
+    match &edit.kind {
+        EditKind::Created { .. } if edit.entity.kind() == EntityKind::Bucket => {
+            Some(&NO_STATEMENTS)
+        }
+        EditKind::Created { document, .. } | EditKind::PutDocument(document) => document.as_ref(),
+        EditKind::DeleteDocument => Some(&NO_STATEMENTS),
+        _ => None,
+    }
+}
