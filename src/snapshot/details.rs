@@ -44,6 +44,9 @@ const MEMBERS: [(&str, AddEntry, Option<Listing>); 8] = [
     ),
 ];
 
+/// `get-role` and `get-instance-profile` give one entry in place of a list.
+const SINGLE_MEMBERS: [&str; 2] = ["Role", "InstanceProfile"];
+
 /// One JSON object, with its members still as text.
 pub(super) struct Page<'t>(BTreeMap<String, &'t RawValue>);
 
@@ -70,7 +73,7 @@ impl<'t> Page<'t> {
     /// The items of a list, or the one entry that stands in its place.
     fn entries(&self, key: &str) -> impl Iterator<Item = Result<Value, SnapshotError>> {
         let entries: Vec<&RawValue> = match self.member(key) {
-            Some(entry) if entry.get().starts_with('{') => vec![entry],
+            Some(entry) if SINGLE_MEMBERS.contains(&key) => vec![entry],
             Some(list) => serde_json::from_str(list.get()).unwrap_or_default(),
             None => Vec::new(),
         };
