@@ -24,7 +24,7 @@ impl Rules {
     }
 
     pub fn scan(&self, logs: &Logs) -> Report {
-        self.0.scan(&logs.0, &Filter::default())
+        self.0.scan(&logs.0, &Filter::default(), None)
     }
 }
 

@@ -19,6 +19,7 @@ mod cli;
 mod diagnose;
 mod edit;
 mod engine;
+mod history;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;

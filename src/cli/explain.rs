@@ -27,8 +27,12 @@ pub(super) fn run(args: &ExplainArgs, config: Config) -> Result<Exit> {
          standard input",
         pasted.name
     );
-    let report =
+    let mut report =
         output::with_progress(|progress| engine.explain(&pasted, &sources, &filter, progress))?;
+    publisher.write_baseline(|| report.clone())?;
+    if let Some(baseline) = publisher.baseline() {
+        baseline.apply_to_paste(&mut report);
+    }
     // The process is about to end, and freeing the compiled rules only delays that.
     std::mem::forget(engine);
     publisher.publish(report)

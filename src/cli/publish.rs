@@ -56,13 +56,19 @@ impl<'p> Publisher<'p> {
         })
     }
 
-    pub fn publish(&self, mut report: Report) -> Result<Exit> {
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.baseline.as_ref()
+    }
+
+    /// If one was asked for. `report` gives the findings that no baseline has been held against.
+    pub fn write_baseline(&self, report: impl FnOnce() -> Report) -> Result<()> {
         if let Some(path) = &self.args.write_baseline {
-            Baseline::of(&self.redacted(report.clone()).findings).write(path)?;
+            Baseline::of(&self.redacted(report()).findings).write(path)?;
         }
-        if let Some(baseline) = &self.baseline {
-            baseline.apply(&mut report);
-        }
+        Ok(())
+    }
+
+    pub fn publish(&self, report: Report) -> Result<Exit> {
         // The process is about to end, and freeing a large report piece by piece only delays that.
         let report = std::mem::ManuallyDrop::new(self.redacted(report));
         for &target in &self.targets {

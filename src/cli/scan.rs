@@ -22,7 +22,11 @@ pub(super) fn run(args: &ScanArgs, config: Config) -> Result<Exit> {
     sources.check_not_empty(table.as_ref())?;
     let (report, loaded) = output::with_progress(|progress| {
         let loaded = Loaded::for_scan(&sources, table.as_ref(), progress)?;
-        anyhow::Ok((engine.scan(&loaded, &filter), loaded))
+        anyhow::Ok((engine.scan(&loaded, &filter, publisher.baseline()), loaded))
+    })?;
+    publisher.write_baseline(|| match publisher.baseline() {
+        Some(_) => engine.scan(&loaded, &filter, None),
+        None => report.clone(),
     })?;
     for remark in &loaded.remarks {
         output::note(remark);

@@ -96,10 +96,9 @@ impl Workbench for Session {
 
     fn scan(&self) -> Result<Report, WorkbenchError> {
         let loaded = self.loaded()?;
-        let mut report = self.engine.scan(loaded, &self.filter);
-        if let Some(baseline) = &self.baseline {
-            baseline.apply(&mut report);
-        }
+        let mut report = self
+            .engine
+            .scan(loaded, &self.filter, self.baseline.as_ref());
         report.coverage.notes.extend(loaded.remarks.iter().cloned());
         Ok(report)
     }

@@ -1,10 +1,12 @@
 //! Which logged changes could have caused or mended a failure.
 
+use std::ptr;
 use std::sync::Arc;
 
 use super::run::FailureRun;
 use super::targets::Targets;
 use crate::edit::{Change, EditKind, Entity, EntityKind};
+use crate::history::{Item, Timeline};
 use crate::model::{Arn, Layer, Symptom, Time};
 use crate::policy::Policy;
 use crate::state::{Boundary, IamState};
@@ -38,6 +40,7 @@ enum Part {
 }
 
 /// A failure, as far as its changes depend on it.
+#[derive(Clone, Copy)]
 pub(super) struct Watcher<'w, 'a> {
     pub state: IamState<'a>,
     pub symptom: &'w Symptom,
@@ -47,29 +50,50 @@ pub(super) struct Watcher<'w, 'a> {
     pub has_worked: bool,
 }
 
-impl<'a> Watcher<'_, 'a> {
-    /// Both ends included, in time order.
-    pub fn changes(&self, from: Time, to: Time) -> Vec<Bearing<'a>> {
+/// The changes to everything that a failure depends on.
+pub(super) struct Watched<'w, 'a> {
+    watcher: Watcher<'w, 'a>,
+    timelines: Vec<(Timeline<'a>, Part)>,
+}
+
+impl<'a> Watched<'_, 'a> {
+    /// Both ends included, in no order.
+    pub fn changes(&self, from: Time, to: Time) -> impl Iterator<Item = Bearing<'a>> {
+        let in_span = self.timelines.iter().flat_map(move |&(timeline, part)| {
+            let changes = timeline.within(from, to);
+            changes.filter_map(move |change| self.watcher.bearing(change, part))
+        });
+        in_span.filter(|bearing| self.watcher.agrees_with_message(bearing.layer))
+    }
+}
+
+impl<'w, 'a> Watcher<'w, 'a> {
+    pub fn watch(self, from: Time) -> Watched<'w, 'a> {
         let history = self.state.history();
-        let mut found = Vec::new();
-        if history.changes_between(from, to).is_empty() {
-            return found;
+        let entities = self.entities(from).into_iter();
+        let timelines = entities.map(|(entity, part)| (history.changes_to(&entity), part));
+        Watched {
+            timelines: timelines.collect(),
+            watcher: self,
         }
-        for (entity, part) in self.entities(from) {
-            let in_span = history
-                .changes_to(&entity)
-                .filter(|change| (from..=to).contains(&change.time));
-            found.extend(in_span.filter_map(|change| self.bearing(change, part)));
+    }
+
+    /// Both ends included, in time order.
+    pub fn changes(self, from: Time, to: Time) -> Vec<Bearing<'a>> {
+        if self.state.history().changes_between(from, to).is_empty() {
+            return Vec::new();
         }
-        found.retain(|bearing| self.agrees_with_message(bearing.layer));
-        found.sort_by_key(|bearing| (bearing.change.time, bearing.change.id));
-        found.dedup_by_key(|bearing| bearing.change.id);
+        let mut found: Vec<_> = self.watch(from).changes(from, to).collect();
+        // By address last, which is the history's own order.
+        found
+            .sort_by_key(|Bearing { change, .. }| (change.time, change.id, ptr::from_ref(*change)));
+        found.dedup_by(|one, other| ptr::eq(one.change, other.change));
         found
     }
 
     /// For a call not seen to work on this resource: removals since it worked on another, or of a
     /// policy that had its action.
-    pub fn withdrawals(&self, run: FailureRun<'a>) -> Vec<Bearing<'a>> {
+    pub fn withdrawals(&self, run: &FailureRun<'a>) -> Vec<Bearing<'a>> {
         if !self.symptom.denied {
             return Vec::new();
         }
@@ -254,14 +278,20 @@ impl<'a> Watcher<'_, 'a> {
     /// The policy that the change gave to the caller or took away, if its text is known.
     fn policy_changed_by(&self, change: &Change) -> Option<Arc<Policy>> {
         match &change.edit.kind {
-            EditKind::DeleteInline(name) => self
-                .state
-                .principal(self.caller()?, change.time.plus(-1))
-                .inline_policy(name),
+            EditKind::DeleteInline(name) => self.inline_policy_before(change, name),
             EditKind::Attach(arn) | EditKind::Detach(arn) => {
                 self.state.managed_policy(arn, self.at)
             }
             EditKind::PutInline { name, document } => document.as_ref()?.policy(name),
+            _ => None,
+        }
+    }
+
+    fn inline_policy_before(&self, removal: &Change, name: &str) -> Option<Arc<Policy>> {
+        let before = removal.time.plus(-1);
+        let timeline = self.state.history().changes_to(&removal.edit.entity);
+        match &timeline.last_to(Item::Inline(name), before)?.edit.kind {
+            EditKind::PutInline { document, .. } => document.as_ref()?.policy(name),
             _ => None,
         }
     }

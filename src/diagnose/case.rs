@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::bearing::{Bearing, Watcher};
+use super::bearing::{Bearing, Watched, Watcher};
 use super::request::Refusal;
 use super::run::FailureRun;
 use super::targets::{Clues, Targets};
-use crate::model::{Arn, Event, Origin, Symptom, Time};
+use crate::history::SessionGrant;
+use crate::message;
+use crate::model::{Arn, Event, Occurrence, Origin, Symptom, Time};
 use crate::rules::{Matched, RuleSet};
 use crate::state::{Authorization, IamState};
 
@@ -22,8 +24,9 @@ pub(crate) struct Case<'a> {
     pub targets: Targets,
     /// The moment as of which IAM's state is judged.
     pub at: Time,
-    /// A pasted record that the logs do not hold.
-    pasted: Option<Box<Event>>,
+    /// The record that speaks for the run, or one that was pasted.
+    event: Option<Box<Event>>,
+    grant: Option<&'a Arc<SessionGrant>>,
     authorization: OnceLock<Option<Arc<Authorization>>>,
     breaking_changes: OnceLock<Vec<Bearing<'a>>>,
 }
@@ -33,79 +36,106 @@ struct Opening<'a> {
     symptom: Symptom,
     origin: Origin,
     run: Option<FailureRun<'a>>,
-    pasted: Option<Box<Event>>,
+    event: Option<Box<Event>>,
+    grant: Option<&'a Arc<SessionGrant>>,
     at: Time,
+}
+
+impl<'a> Opening<'a> {
+    /// The run, with one of its occurrences to speak for it.
+    fn of_run(state: IamState<'a>, run: FailureRun<'a>, lead: Occurrence) -> Self {
+        let history = state.history();
+        let event = history.failed_call(run.failure, lead).event();
+        Self {
+            symptom: message::from_event(&event),
+            origin: Origin::Log,
+            at: if run.recovered.is_none() {
+                run.last()
+            } else {
+                run.first()
+            },
+            run: Some(run),
+            event: Some(Box::new(event)),
+            grant: history.grant(lead),
+        }
+    }
 }
 
 impl<'a> Case<'a> {
     /// An error as text, judged against the present.
     pub fn of_paste(rules: &'a RuleSet, state: IamState<'a>, symptom: Symptom) -> Self {
-        Self::new(
-            rules,
-            state,
-            Opening {
-                symptom,
-                origin: Origin::Paste,
-                run: None,
-                pasted: None,
-                at: Time::MAX,
-            },
-        )
+        let opening = Opening {
+            symptom,
+            origin: Origin::Paste,
+            run: None,
+            event: None,
+            grant: None,
+            at: Time::MAX,
+        };
+        Self::new(rules, state, opening)
     }
 
     /// A pasted record that the logs do not hold.
-    pub fn of_record(
-        rules: &'a RuleSet,
-        state: IamState<'a>,
-        symptom: Symptom,
-        event: Event,
-    ) -> Self {
+    pub fn of_record(rules: &'a RuleSet, state: IamState<'a>, event: Event) -> Self {
+        let symptom = message::from_event(&event);
         let at = event.time;
-        Self::new(
-            rules,
-            state,
-            Opening {
-                symptom,
-                origin: Origin::Log,
-                run: None,
-                pasted: Some(Box::new(event)),
-                at,
-            },
-        )
+        let opening = Opening {
+            symptom,
+            origin: Origin::Log,
+            run: None,
+            event: Some(Box::new(event)),
+            grant: None,
+            at,
+        };
+        Self::new(rules, state, opening)
     }
 
-    pub fn of_run(
+    pub fn of_run(rules: &'a RuleSet, state: IamState<'a>, run: FailureRun<'a>) -> Self {
+        let lead = run.first_occurrence();
+        Self::led_by(rules, state, run, lead)
+    }
+
+    /// In the words of this occurrence, with its session and its object.
+    pub fn led_by(
         rules: &'a RuleSet,
         state: IamState<'a>,
-        symptom: Symptom,
-        origin: Origin,
         run: FailureRun<'a>,
+        lead: Occurrence,
     ) -> Self {
-        let is_open = run.recovered.is_none();
-        let at = if is_open { run.last() } else { run.first() };
-        let mut case = Self::new(
+        Self::new(rules, state, Opening::of_run(state, run, lead)).before_any_late_fix()
+    }
+
+    /// A run one of whose occurrences was pasted, in the words of `symptom`.
+    pub fn as_pasted(
+        rules: &'a RuleSet,
+        state: IamState<'a>,
+        run: FailureRun<'a>,
+        lead: Occurrence,
+        symptom: Symptom,
+    ) -> Self {
+        let opening = Opening {
+            symptom,
+            origin: Origin::Paste,
+            ..Opening::of_run(state, run, lead)
+        };
+        Self::new(rules, state, opening).before_any_late_fix()
+    }
+
+    /// The same moment as another of the run's occurrences shows it, to be compared with this.
+    pub fn probe(&self, rules: &'a RuleSet, occurrence: Occurrence) -> Self {
+        let run = self.run.as_ref().expect("only a run has occurrences");
+        let run = FailureRun {
+            occurrences: vec![run.first_occurrence(), run.last_occurrence()].into(),
+            ..*run
+        };
+        Self::new(
             rules,
-            state,
+            self.state,
             Opening {
-                symptom,
-                origin,
-                run: Some(run),
-                pasted: None,
-                at,
+                at: self.at,
+                ..Opening::of_run(self.state, run, occurrence)
             },
-        );
-        // A fix made just before the last failure has not taken hold yet, so the state before it
-        // is the cause.
-        if is_open && run.first() < run.last() {
-            let from = run
-                .last()
-                .plus(-PROPAGATION_SECONDS)
-                .max(run.first().plus(1));
-            if let Some(fix) = case.changes(from, run.last()).first() {
-                case.at = fix.change.time.plus(-1);
-            }
-        }
-        case
+        )
     }
 
     fn new(rules: &'a RuleSet, state: IamState<'a>, opening: Opening<'a>) -> Self {
@@ -113,35 +143,60 @@ impl<'a> Case<'a> {
             symptom,
             origin,
             run,
-            pasted,
+            event,
+            grant,
             at,
         } = opening;
         let matched = rules.matching(&symptom, origin);
-        let event = run.map(|run| run.event()).or(pasted.as_deref());
-        let targets = Clues {
+        let clues = Clues {
             symptom: &symptom,
-            event,
-            run,
+            event: event.as_deref(),
+            run: run.as_ref(),
             matched: &matched,
             state,
             at,
-        }
-        .targets();
+        };
         Self {
+            targets: clues.targets(),
             state,
             symptom,
             run,
             matched,
-            targets,
             at,
-            pasted,
+            event,
+            grant,
             authorization: OnceLock::new(),
             breaking_changes: OnceLock::new(),
         }
     }
 
+    /// A fix made just before the last failure has not taken hold yet, so the state before it is
+    /// the cause.
+    fn before_any_late_fix(mut self) -> Self {
+        if let Some(run) = &self.run
+            && run.recovered.is_none()
+        {
+            let from = run
+                .last()
+                .plus(-PROPAGATION_SECONDS)
+                .max(run.first().plus(1));
+            if let Some(fix) = self.changes(from, run.last()).first() {
+                self.at = fix.change.time.plus(-1);
+            }
+        }
+        self
+    }
+
     pub fn event(&self) -> Option<&Event> {
-        self.run.map(|run| run.event()).or(self.pasted.as_deref())
+        self.event.as_deref()
+    }
+
+    /// Empty for a paste that does not name it.
+    pub fn operation(&self) -> &str {
+        let logged = self.event().map(|event| event.operation.as_str());
+        logged
+            .or(self.symptom.facts.operation.as_deref())
+            .unwrap_or_default()
     }
 
     pub fn account(&self) -> &str {
@@ -157,12 +212,19 @@ impl<'a> Case<'a> {
         self.symptom.facts.action.is_some()
     }
 
+    /// Whether the record shows that.
+    pub fn came_through_no_endpoint(&self) -> bool {
+        let mut context = self.event().into_iter().flat_map(|event| &event.context);
+        context.any(|(key, value)| *key == "aws:SourceVpce" && value.is_empty())
+    }
+
     /// The refused request against the policies of its time.
     pub fn authorization(&self) -> Option<&Arc<Authorization>> {
         let refusal = Refusal {
             state: self.state,
             symptom: &self.symptom,
             event: self.event(),
+            grant: self.grant,
             targets: &self.targets,
             at: self.at,
         };
@@ -187,8 +249,13 @@ impl<'a> Case<'a> {
             symptom: &self.symptom,
             targets: &self.targets,
             at: self.at,
-            has_worked: self.run.is_some_and(|run| run.worked.is_some()),
+            has_worked: self.run.as_ref().is_some_and(|run| run.worked.is_some()),
         }
+    }
+
+    /// What the failure depends on from that time on, to be asked about many spans.
+    pub fn watched(&self, from: Time) -> Watched<'_, 'a> {
+        self.watcher().watch(from)
     }
 
     /// The changes in that span, both ends included, that could cause or mend this failure.
@@ -200,7 +267,7 @@ impl<'a> Case<'a> {
     /// The changes between the last success and the first failure.
     pub fn breaking_changes(&self) -> &[Bearing<'a>] {
         self.breaking_changes.get_or_init(|| {
-            let Some(run) = self.run else {
+            let Some(run) = &self.run else {
                 return Vec::new();
             };
             let Some(worked) = run.worked else {
@@ -222,13 +289,15 @@ impl<'a> Case<'a> {
                 recovered: Some(recovered),
                 ..
             },
-        ) = self.run
+        ) = &self.run
         else {
             return Vec::new();
         };
         let mut changes = self.changes(run.first().plus(1), recovered.time);
         // The call's own success may be a change too.
-        changes.retain(|bearing| bearing.change.id != recovered.id);
+        changes.retain(|Bearing { change, .. }| {
+            change.id != recovered.id || change.operation != self.operation()
+        });
         changes
     }
 }

@@ -1,10 +1,10 @@
 //! Logged events and IAM files as a finding's evidence.
 
 use crate::edit::{Change, EditKind, EntityKind};
+use crate::history::{Sighting, Stamp};
 use crate::model::{Arn, Evidence};
 use crate::state::IamState;
 use crate::text::printable;
-use crate::trail::{Sighting, Stamp};
 
 pub(super) fn event(state: IamState<'_>, stamp: Stamp, text: &str) -> Evidence {
     Evidence {

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use super::checks::Input;
 use super::echo::without_echoes;
 use super::filter::Filter;
-use super::finding::{Wording, unexplained};
-use super::record::{Explained, explain_one};
+use super::finding::{Wording, known_calls, unexplained};
+use super::record::{Explained, Records};
 use crate::message;
 use crate::model::{
     Confidence, Evidence, Finding, NOT_IDENTITY, Origin, Report, Symptom, Unexplained,
@@ -33,7 +33,7 @@ pub(crate) fn explain(
         verdict.rule().is_some_and(|rule| filter.has_rule(&rule.id))
             && filter.has_facts(&verdict.case.symptom.facts)
     });
-    let findings = wanted.map(|explained| finding(explained)).collect();
+    let findings: Vec<_> = wanted.map(|explained| finding(explained)).collect();
 
     // A log is full of lines that merely mention trouble.
     let mut notable: Vec<_> = unclaimed
@@ -52,6 +52,11 @@ pub(crate) fn explain(
 
     let mut coverage = state.coverage();
     coverage.notes.extend(paste.notes.iter().cloned());
+    if findings.is_empty() && !claimed.is_empty() {
+        coverage
+            .notes
+            .push(Filter::left_everything_out(claimed.len() as u64));
+    }
     if paste.errors.is_empty() && paste.whole.is_none() {
         coverage.notes.push(format!(
             "No line of the text reads as an error, so {NOT_IDENTITY}."
@@ -69,7 +74,7 @@ pub(crate) fn symptoms_in(paste: &Paste) -> Vec<(Symptom, Origin)> {
     for error in paste.errors.iter().chain(&paste.whole) {
         match &error.record {
             Some(json) => {
-                let events = trail::event_from_json(json);
+                let events = trail::events_in_json(json);
                 symptoms.extend(
                     events
                         .iter()
@@ -84,15 +89,16 @@ pub(crate) fn symptoms_in(paste: &Paste) -> Vec<(Symptom, Origin)> {
 
 fn diagnose<'a>(rules: &'a RuleSet, state: IamState<'a>, paste: &'a Paste) -> Vec<Explained<'a>> {
     let errors = &paste.errors;
+    let records = Records::new(rules, state);
     let mut all = without_echoes(if errors.len() > MAX_ERRORS_ON_ONE_THREAD {
         errors
             .par_iter()
-            .flat_map_iter(|error| explain_one(rules, state, error))
+            .flat_map_iter(|error| records.explain(error))
             .collect()
     } else {
         errors
             .iter()
-            .flat_map(|error| explain_one(rules, state, error))
+            .flat_map(|error| records.explain(error))
             .collect()
     });
 
@@ -114,7 +120,7 @@ fn diagnose<'a>(rules: &'a RuleSet, state: IamState<'a>, paste: &'a Paste) -> Ve
     let confidence = claimed.first().copied();
     let is_split = errors.len() != 1 || whole.symptom.text != errors[0].symptom.text;
     if is_split && confidence != Some(Confidence::Confirmed) {
-        let joined = explain_one(rules, state, whole);
+        let joined = records.explain(whole);
         let joined_confidence = joined
             .iter()
             .filter_map(|one| one.verdict.confidence())
@@ -154,6 +160,7 @@ fn finding(explained: &Explained<'_>) -> Finding {
         needs: &needs,
     }
     .finding();
+    finding.calls = known_calls(&[verdict]);
     finding.input_line = Some(error.line);
     if record.is_some_and(|found| !found.is_certain) {
         finding.evidence.push(Evidence::stated(
@@ -165,8 +172,8 @@ fn finding(explained: &Explained<'_>) -> Finding {
 
 fn unclaimed_error(explained: &Explained<'_>) -> Unexplained {
     let case = &explained.verdict.case;
-    let message = match (case.run, &explained.error.record) {
-        (Some(run), Some(_)) => &message::words_of(run.event()),
+    let message = match (case.run.as_ref().and(case.event()), &explained.error.record) {
+        (Some(event), Some(_)) => &message::words_of(event),
         (Some(_), None) => message::service_words(&case.symptom.text),
         (None, _) => &case.symptom.text,
     };

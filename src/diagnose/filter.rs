@@ -2,6 +2,7 @@
 
 use crate::model::{Arn, Facts, Time};
 use crate::policy::wildcard_match;
+use crate::text::counted;
 
 /// Empty lists allow all.
 #[derive(Clone, Debug, Default)]
@@ -21,16 +22,32 @@ impl Filter {
     }
 
     pub(super) fn has_rule(&self, rule: &str) -> bool {
-        self.rules.is_empty() || self.rules.iter().any(|wanted| wanted == rule)
+        self.rules.is_empty()
+            || self
+                .rules
+                .iter()
+                .any(|wanted| wanted.eq_ignore_ascii_case(rule))
     }
 
     pub(super) fn has_facts(&self, facts: &Facts) -> bool {
-        is_among(&self.accounts, facts.account.as_ref())
-            && is_among(&self.regions, facts.region.as_ref())
-            && self.has_principal(facts)
+        let account = facts.account.as_deref().unwrap_or_default();
+        let region = facts.region.as_deref().unwrap_or_default();
+        self.has_place(account, region) && self.has_principal(facts)
     }
 
-    fn has_principal(&self, facts: &Facts) -> bool {
+    pub(super) fn has_place(&self, account: &str, region: &str) -> bool {
+        is_among(&self.accounts, account) && is_among(&self.regions, region)
+    }
+
+    /// An empty report must not pass for a clean one.
+    pub(super) fn left_everything_out(failures: u64) -> String {
+        format!(
+            "The filter leaves out every failure: the input has {}, and none fits it.",
+            counted(failures, "failure")
+        )
+    }
+
+    pub(super) fn has_principal(&self, facts: &Facts) -> bool {
         let mut names = [&facts.caller, &facts.principal].into_iter().flatten();
         self.principals.is_empty()
             || names.any(|name| {
@@ -42,8 +59,12 @@ impl Filter {
 }
 
 /// A fact that is not known does not rule a finding out.
-fn is_among(wanted: &[String], fact: Option<&String>) -> bool {
-    wanted.is_empty() || fact.is_none_or(|fact| wanted.contains(fact))
+fn is_among(wanted: &[String], fact: &str) -> bool {
+    wanted.is_empty()
+        || fact.is_empty()
+        || wanted
+            .iter()
+            .any(|wanted| wanted.eq_ignore_ascii_case(fact))
 }
 
 fn is_principal(wanted: &str, name: &str) -> bool {

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use minijinja::Value;
 
+use super::rank::Verdict;
 use super::{cite, finding, fingerprint};
 use crate::model::{Arn, Confidence, Facts, Finding, Time};
 use crate::policy::{Policy, Statement};
@@ -25,16 +26,21 @@ struct Fault {
 }
 
 /// Leaves out what `active` already reports.
-pub(super) fn findings(rules: &RuleSet, state: IamState<'_>, active: &[Finding]) -> Vec<Finding> {
-    let reported: HashSet<_> = active
-        .iter()
-        .filter_map(|finding| {
-            Some((
-                finding.rule.as_str(),
-                Arn::name_of(finding.facts.resource.as_deref()?),
-            ))
-        })
-        .collect();
+pub(super) fn findings(
+    rules: &RuleSet,
+    state: IamState<'_>,
+    active: &[&Verdict<'_>],
+) -> Vec<Finding> {
+    let mut reported = HashSet::new();
+    for verdict in active {
+        let Some(best) = verdict.best() else { continue };
+        let matched = verdict.matched(best);
+        if !matched.rule.latent.is_empty()
+            && let Some(resource) = finding::facts_of(&verdict.case, matched).resource
+        {
+            reported.insert((matched.rule.id.as_str(), Arn::name_of(&resource).to_owned()));
+        }
+    }
     let mut findings = Vec::new();
     for (id, account) in state.accounts() {
         for fault in faults(state, id, account) {
@@ -43,7 +49,8 @@ pub(super) fn findings(rules: &RuleSet, state: IamState<'_>, active: &[Finding])
                 .iter()
                 .filter(|rule| rule.latent.contains(&fault.kind))
             {
-                if !reported.contains(&(rule.id.as_str(), Arn::name_of(&fault.resource))) {
+                if !reported.contains(&(rule.id.as_str(), Arn::name_of(&fault.resource).to_owned()))
+                {
                     findings.push(Finding {
                         input: Some(account.origin.clone()),
                         ..fault.worded(rule, state, id)

@@ -2,8 +2,10 @@
 //!
 //! A `Case` is one failure with the rules that match it. `rank` runs those rules' `checks` against
 //! `IamState` and orders the causes, and `finding` words the best one. `scan` does that for every
-//! logged failure, and `explain` for each pasted error.
+//! logged failure, and `explain` for each pasted error. Logged failures share a case only where
+//! `split` finds them alike, and `sift` takes filters, ignores and the baseline to each of them.
 
+mod alike;
 mod bearing;
 mod case;
 mod checks;
@@ -21,6 +23,8 @@ mod record;
 mod request;
 mod run;
 mod scan;
+mod sift;
+mod silence;
 mod split;
 mod targets;
 mod timeline;
@@ -29,4 +33,5 @@ mod wanted;
 pub(crate) use explain::{explain, symptoms_in};
 pub(crate) use filter::Filter;
 pub(crate) use scan::scan;
+pub(crate) use silence::{Ignore, KnownFinding, Silence};
 pub(crate) use wanted::{Wanted, wanted_evidence};

@@ -45,10 +45,10 @@ fn is_only(resource: &str, group: &[&Verdict<'_>]) -> bool {
     if resources(group).any(|other| other != resource) {
         return false;
     }
-    let runs = group.iter().filter_map(|verdict| verdict.case.run);
+    let runs = group.iter().filter_map(|verdict| verdict.case.run.as_ref());
     let mut objects = runs
-        .flat_map(|run| run.occurrences)
-        .map(|occurrence| occurrence.name);
+        .flat_map(|run| run.occurrences.iter())
+        .map(|occurrence| group[0].case.state.history().resource(*occurrence));
     let first = objects.next();
     !resource.contains(":s3:") || objects.all(|other| Some(other) == first)
 }

@@ -45,7 +45,7 @@ impl<'a> Verdict<'a> {
     }
 
     pub fn status(&self) -> Status {
-        match self.case.run {
+        match &self.case.run {
             Some(run) if run.recovered.is_some() => Status::Resolved,
             _ => Status::Open,
         }

@@ -1,9 +1,12 @@
 //! Turns a failure into the request that AWS judged, and asks `IamState` about it.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::targets::Targets;
 use crate::catalog;
+use crate::history::SessionGrant;
 use crate::model::{Arn, Event, Symptom, Time};
 use crate::policy::Request;
 use crate::state::{Authorization, IamState, Route};
@@ -20,6 +23,7 @@ pub(super) struct Refusal<'r> {
     pub state: IamState<'r>,
     pub symptom: &'r Symptom,
     pub event: Option<&'r Event>,
+    pub grant: Option<&'r Arc<SessionGrant>>,
     pub targets: &'r Targets,
     pub at: Time,
 }
@@ -28,7 +32,8 @@ impl Refusal<'_> {
     /// `None` when too little is known to form a request. Where the message hides a dependent
     /// action that is refused, the request is for that action.
     pub fn authorization(&self) -> Option<Authorization> {
-        if self.state.is_empty() || !self.symptom.denied {
+        let has_session_policy = self.grant.is_some_and(|grant| grant.has_policy());
+        if (self.state.is_empty() && !has_session_policy) || !self.symptom.denied {
             return None;
         }
         let principal = self.principal()?;
@@ -101,7 +106,8 @@ impl Refusal<'_> {
             Some([]) => Route::Direct,
             _ => Route::Unknown,
         };
-        self.state.authorize(request, self.at, route)
+        self.state
+            .authorize_session(request, self.at, route, self.grant.cloned())
     }
 
     fn add_context(&self, request: &mut Request) {

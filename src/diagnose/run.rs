@@ -1,14 +1,19 @@
 //! One run of the same logged failure, and the successes around it.
 
-use crate::edit::EntityKind;
-use crate::model::{Event, Occurrence, Symptom, Time};
-use crate::trail::{Failure, History, Stamp, name_key};
+use std::borrow::Cow;
 
-#[derive(Clone, Copy)]
+use crate::edit::EntityKind;
+use crate::history::{Failure, History, Stamp};
+use crate::model::{Occurrence, Time};
+
+/// A call that first works this soon after failing was a retry.
+const RETRY_SECONDS: i64 = 300;
+
+#[derive(Clone)]
 pub(crate) struct FailureRun<'a> {
     pub failure: &'a Failure,
-    /// Never empty.
-    pub occurrences: &'a [Occurrence],
+    /// In time order, and never empty.
+    pub occurrences: Cow<'a, [Occurrence]>,
     /// The same call's last success before the first failure.
     pub worked: Option<Stamp>,
     /// Its first success after the last failure.
@@ -16,34 +21,41 @@ pub(crate) struct FailureRun<'a> {
 }
 
 impl<'a> FailureRun<'a> {
+    /// On several objects, the occurrences must all be resolved or all be open.
     pub fn new(
         history: &History,
-        symptom: &Symptom,
         failure: &'a Failure,
-        occurrences: &'a [Occurrence],
+        occurrences: Cow<'a, [Occurrence]>,
     ) -> Self {
         let first = occurrences[0];
         let last = occurrences[occurrences.len() - 1];
-        let name = name_of(symptom, &failure.event, first);
-        let (worked, _) = history.successes_around(failure, name, first.time);
-        // Within one second the order is unknown. A call that never worked before has recovered.
-        let from = if worked.is_some() {
-            last.time.plus(1)
-        } else {
-            last.time
-        };
-        let name = name_of(symptom, &failure.event, last);
-        let (_, recovered) = history.successes_around(failure, name, from);
+        let mut recovered = recovery(history, last);
+        if history.resource(last).is_empty() {
+            recovered =
+                recovered.filter(|&success| is_surely_a_retry(history, first, last, success));
+        }
         Self {
             failure,
             occurrences,
-            worked,
+            worked: history.success_before(first),
             recovered,
         }
     }
 
-    pub fn event(&self) -> &'a Event {
-        &self.failure.event
+    pub fn first_occurrence(&self) -> Occurrence {
+        self.occurrences[0]
+    }
+
+    pub fn last_occurrence(&self) -> Occurrence {
+        self.occurrences[self.occurrences.len() - 1]
+    }
+
+    pub fn first(&self) -> Time {
+        self.first_occurrence().time
+    }
+
+    pub fn last(&self) -> Time {
+        self.last_occurrence().time
     }
 
     /// Its last success on any resource, where it has none on this one.
@@ -51,41 +63,50 @@ impl<'a> FailureRun<'a> {
         if self.worked.is_some() {
             return None;
         }
-        history.successes_around(self.failure, 0, self.first()).0
+        history.success_on_any_resource_before(self.first_occurrence())
     }
 
-    /// False if the success that followed names its role or profile, and this is not it.
+    /// For a record without parameters. False if the success that followed names its role or
+    /// profile, and this is not it.
     pub fn may_be_about(&self, history: &History, kind: EntityKind, name: &str) -> bool {
-        let event = self.event();
-        let is_named = kind == EntityKind::Profile
-            || matches!(event.service.as_str(), "lambda" | "states" | "eks" | "ecs");
-        if !is_named || self.recovered.is_none() {
-            return true;
-        }
-        let name = name_key(name, &event.account);
-        history
-            .successes_around(self.failure, name, self.last())
-            .1
-            .is_some()
-    }
-
-    pub fn first(&self) -> Time {
-        self.occurrences[0].time
-    }
-
-    pub fn last(&self) -> Time {
-        self.occurrences[self.occurrences.len() - 1].time
+        let last = self.last_occurrence();
+        let service = history.failed_call(self.failure, last).call.service;
+        let is_named =
+            kind == EntityKind::Profile || matches!(service, "lambda" | "states" | "eks" | "ecs");
+        !is_named
+            || self.recovered.is_none()
+            || !history.resource(last).is_empty()
+            || history.later_worked_on(last, name)
     }
 }
 
-/// The resource on which a success must be to count as the same call.
-pub(super) fn name_of(symptom: &Symptom, event: &Event, occurrence: Occurrence) -> u32 {
-    // EC2 names the role where its parameters name the profile.
-    let by_parameters =
-        occurrence.name != 0 && matches!(event.service.as_str(), "s3" | "ec2" | "autoscaling");
-    match symptom.facts.resource.as_deref() {
-        Some(resource) if !by_parameters => name_key(resource, &event.account),
-        Some(resource) if name_key(resource, &event.account) == 0 && event.service != "s3" => 0,
-        _ => occurrence.name,
+/// The first success on the failure's own resource that came after it.
+pub(super) fn recovery(history: &History, failure: Occurrence) -> Option<Stamp> {
+    // Within one second the order is unknown. A call that never worked before has recovered.
+    let has_worked = history.success_before(failure).is_some();
+    history.success_from(
+        failure,
+        if has_worked {
+            failure.time.plus(1)
+        } else {
+            failure.time
+        },
+    )
+}
+
+/// Where the failures do not say what they were on, a success on something else must not pass for
+/// their end.
+fn is_surely_a_retry(
+    history: &History,
+    first: Occurrence,
+    last: Occurrence,
+    success: Stamp,
+) -> bool {
+    let resources = history.resources_worked_on(last);
+    match history.success_before(last) {
+        _ if resources == 0 => true,
+        None => resources == 1 || success.time <= last.time.plus(RETRY_SECONDS),
+        // The one resource stopped working for as long as the failures went on.
+        Some(before) => resources == 1 && before.time < first.time && first.time < last.time,
     }
 }

@@ -1,74 +1,69 @@
-//! Diagnoses every failure in the logs, and groups those with one cause.
+//! Diagnoses every failure in the logs, and only then groups those with one cause.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::filter::Filter;
-use super::finding::{Wording, unexplained};
+use super::finding::{Wording, known_calls, unexplained};
+use super::latent;
 use super::rank::{Verdict, rank};
+use super::sift::{Sifted, sift};
+use super::silence::Silence;
 use super::split::cases_of;
-use super::{fingerprint, latent};
+use crate::history::Failure;
 use crate::message;
-use crate::model::{Finding, Occurrence, Origin, Report, Unexplained};
+use crate::model::{Finding, Occurrence, Report, Unexplained};
 use crate::rules::RuleSet;
 use crate::state::IamState;
-use crate::trail::Failure;
+use crate::text::counted;
 
-struct Diagnosed<'a> {
-    verdict: Verdict<'a>,
-    /// `None` when no rule claims it.
-    fingerprint: Option<String>,
-}
-
+/// Verdicts that make one entry of the report.
 #[derive(Default)]
-struct Group<'g, 'a> {
-    verdicts: Vec<&'g Verdict<'a>>,
-    occurrences: Vec<Occurrence>,
-}
+struct Group<'g, 'a>(Vec<&'g Sifted<'a>>);
 
-pub(crate) fn scan(rules: &RuleSet, state: IamState<'_>, filter: &Filter) -> Report {
-    let failures = state.history().failures.par_iter();
-    let diagnosed: Vec<_> = failures
-        .flat_map_iter(|failure| diagnose(rules, state, filter, failure))
+pub(crate) fn scan(
+    rules: &RuleSet,
+    state: IamState<'_>,
+    filter: &Filter,
+    silence: &Silence,
+) -> Report {
+    let failures = state.history().failures().par_iter();
+    let wanted = failures.filter(|failure| may_pass(state, filter, failure));
+    let cases = wanted.flat_map_iter(|failure| cases_of(rules, state, failure));
+    let all: Vec<_> = cases
+        .map(|case| sift(rules, rank(case), filter, silence))
         .collect();
 
-    let mut claimed = foldhash::HashMap::<_, Group<'_, '_>>::default();
+    let mut claimed = HashMap::<_, Group<'_, '_>>::default();
     let mut unclaimed = BTreeMap::<_, Group<'_, '_>>::new();
-    for Diagnosed {
-        verdict,
-        fingerprint,
-    } in &diagnosed
-    {
-        let all = verdict.case.run.iter().flat_map(|run| run.occurrences);
-        let shown: Vec<_> = all
-            .filter(|occurrence| filter.has_time(occurrence.time))
-            .collect();
-        let facts = &verdict.case.symptom.facts;
-        let group = match verdict.rule() {
-            _ if shown.is_empty() => continue,
-            Some(rule) if filter.has_rule(&rule.id) => claimed.entry(fingerprint).or_default(),
-            None if filter.rules.is_empty() => unclaimed
-                .entry((
-                    &facts.service,
-                    &facts.operation,
-                    &facts.error_code,
-                    &facts.caller,
-                ))
-                .or_default(),
-            _ => continue,
-        };
-        group.verdicts.push(verdict);
-        group.occurrences.extend(shown);
+    for sifted in &all {
+        let facts = &sifted.verdict.case.symptom.facts;
+        let call = (
+            &facts.service,
+            &facts.operation,
+            &facts.error_code,
+            &facts.caller,
+        );
+        match &sifted.fingerprint {
+            Some(fingerprint) => claimed.entry(fingerprint).or_default().0.push(sifted),
+            None if !sifted.shown.is_empty() => unclaimed.entry(call).or_default().0.push(sifted),
+            None => {}
+        }
     }
 
+    let mut report = Report::new(Vec::new(), Vec::new(), state.coverage());
+    let mut met = count_silenced(&claimed, &mut report);
     let claimed: Vec<_> = claimed.into_values().collect();
-    let mut findings: Vec<_> = claimed.into_par_iter().map(Group::finding).collect();
-    let mut latent = latent::findings(rules, state, &findings);
+    report.findings = claimed.into_par_iter().filter_map(Group::finding).collect();
+    let mut latent = latent::findings(rules, state, &reported(&all));
     latent.retain(|finding| filter.has_rule(&finding.rule) && filter.has_facts(&finding.facts));
-    findings.extend(latent);
-    findings.sort_by_cached_key(|finding| {
+    silence.apply(&mut latent, &mut report.suppressed, &mut met);
+    report.suppressed.stale_baseline = silence.stale_entries(&met);
+    report.findings.extend(latent);
+    report.findings.sort_by_cached_key(|finding| {
         let urgency = (
             finding.severity,
             finding.confidence,
@@ -77,64 +72,114 @@ pub(crate) fn scan(rules: &RuleSet, state: IamState<'_>, filter: &Filter) -> Rep
         );
         (Reverse(urgency), finding.fingerprint.clone())
     });
-    let mut unexplained: Vec<_> = unclaimed.into_values().map(Group::unexplained).collect();
-    unexplained.sort_by_key(|group| Reverse(group.count));
+    report.unexplained = unclaimed.into_values().map(Group::unexplained).collect();
+    report.unexplained.sort_by_key(|group| Reverse(group.count));
 
+    let failed = report.coverage.failures - report.coverage.expected_failures;
+    if failed > 0 && !all.iter().any(Sifted::passed_the_filter) {
+        report
+            .coverage
+            .notes
+            .push(Filter::left_everything_out(failed));
+    }
     // Freeing the verdicts on one thread takes a good part of a scan.
-    diagnosed.into_par_iter().for_each(drop);
-    Report::new(findings, unexplained, state.coverage())
+    all.into_par_iter().for_each(drop);
+    report
 }
 
-fn diagnose<'a>(
-    rules: &'a RuleSet,
-    state: IamState<'a>,
-    filter: &Filter,
-    failure: &'a Failure,
-) -> Vec<Diagnosed<'a>> {
-    let symptom = message::from_event(&failure.event);
-    let mut times = failure.occurrences.iter().map(|occurrence| occurrence.time);
-    if !filter.has_facts(&symptom.facts) || !times.any(|time| filter.has_time(time)) {
-        return Vec::new();
+/// What can be ruled out before it is diagnosed.
+fn may_pass(state: IamState<'_>, filter: &Filter, failure: &Failure) -> bool {
+    let call = state
+        .history()
+        .failed_call(failure, failure.occurrences[0])
+        .call;
+    filter.has_place(call.account_id, call.aws_region)
+        && failure
+            .occurrences
+            .iter()
+            .any(|occurrence| filter.has_time(occurrence.time))
+}
+
+/// The verdicts that a latent finding would only say again.
+fn reported<'s, 'a>(all: &'s [Sifted<'a>]) -> Vec<&'s Verdict<'a>> {
+    let passed = all.iter().filter(|sifted| sifted.passed_the_filter());
+    passed.map(|sifted| &sifted.verdict).collect()
+}
+
+/// Gives the fingerprints that the baseline was held against.
+fn count_silenced(
+    claimed: &HashMap<&String, Group<'_, '_>>,
+    report: &mut Report,
+) -> HashSet<String> {
+    let mut met = HashSet::new();
+    let mut in_shown_findings = 0;
+    for (&fingerprint, Group(parts)) in claimed {
+        let is_shown = parts.iter().any(|part| !part.shown.is_empty());
+        let ignored: usize = parts.iter().map(|part| part.ignored).sum();
+        let in_baseline: usize = parts.iter().map(|part| part.in_baseline).sum();
+        if is_shown || in_baseline > 0 {
+            met.insert(fingerprint.clone());
+        }
+        if is_shown {
+            in_shown_findings += ignored + in_baseline;
+        } else if in_baseline > 0 {
+            report.suppressed.by_baseline += 1;
+        } else if ignored > 0 {
+            report.suppressed.by_config += 1;
+        }
     }
-    let verdicts = cases_of(rules, state, symptom, Origin::Log, failure)
-        .into_iter()
-        .map(rank);
-    verdicts
-        .map(|verdict| Diagnosed {
-            fingerprint: verdict
-                .rule()
-                .map(|rule| fingerprint::of_case(&verdict.case, rule)),
-            verdict,
-        })
-        .collect()
+    if in_shown_findings > 0 {
+        report.coverage.notes.push(format!(
+            "The findings shown leave out {} that an ignore or the baseline covers.",
+            counted(in_shown_findings, "failure")
+        ));
+    }
+    met
+}
+
+impl Sifted<'_> {
+    fn passed_the_filter(&self) -> bool {
+        self.shown.len() + self.ignored + self.in_baseline > 0
+    }
 }
 
 impl Group<'_, '_> {
-    fn finding(mut self) -> Finding {
+    fn occurrences(&self) -> Vec<Occurrence> {
+        let mut all = Vec::with_capacity(self.0.iter().map(|part| part.shown.len()).sum());
+        for part in &self.0 {
+            all.extend_from_slice(&part.shown);
+        }
+        all.sort_unstable();
+        all
+    }
+
+    /// `None` when all its failures are left out.
+    fn finding(mut self) -> Option<Finding> {
+        self.0.retain(|part| !part.shown.is_empty());
+        let mut verdicts: Vec<_> = self.0.iter().map(|part| &part.verdict).collect();
+        let calls = known_calls(&verdicts);
         // What is still open leads, and the finding's fix is for that alone.
-        self.verdicts.sort_by_key(|verdict| {
+        verdicts.sort_by_key(|verdict| {
             Reverse((
                 verdict.status(),
                 verdict.confidence(),
-                verdict.case.run.map(|run| run.last()),
+                verdict.case.run.as_ref().map(|run| run.last()),
             ))
         });
-        let lead = self.verdicts[0];
-        self.verdicts
-            .retain(|verdict| verdict.status() == lead.status());
-        self.occurrences.sort_unstable();
-        Wording {
-            group: &self.verdicts,
-            occurrences: self.occurrences,
+        let lead = *verdicts.first()?;
+        verdicts.retain(|verdict| verdict.status() == lead.status());
+        let finding = Wording {
+            group: &verdicts,
+            occurrences: self.occurrences(),
             needs: &lead.needs,
         }
-        .finding()
+        .finding();
+        Some(Finding { calls, ..finding })
     }
 
-    fn unexplained(mut self) -> Unexplained {
-        self.occurrences.sort_unstable();
-        let lead = self.verdicts[0];
+    fn unexplained(self) -> Unexplained {
+        let lead = &self.0[0].verdict;
         let words = lead.case.event().map(message::words_of).unwrap_or_default();
-        unexplained(lead, &words, &self.occurrences)
+        unexplained(lead, &words, &self.occurrences())
     }
 }

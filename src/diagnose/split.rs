@@ -1,46 +1,121 @@
 //! Cuts the occurrences of one failure into runs, each of which gets a diagnosis of its own.
 
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::alike;
 use super::case::Case;
-use super::run::{FailureRun, name_of};
-use crate::model::{Origin, Symptom};
+use super::run::{FailureRun, recovery};
+use crate::history::{Failure, History};
+use crate::model::Occurrence;
 use crate::rules::RuleSet;
 use crate::state::IamState;
-use crate::trail::Failure;
 
-/// A run ends where the call worked and something that it depends on then changed, since the next
-/// failure may have another cause.
+/// Every occurrence is in exactly one of the cases.
 pub(super) fn cases_of<'a>(
     rules: &'a RuleSet,
     state: IamState<'a>,
-    symptom: Symptom,
-    origin: Origin,
     failure: &'a Failure,
 ) -> Vec<Case<'a>> {
-    let history = state.history();
-    let all = failure.occurrences.as_slice();
-    let run = FailureRun::new(history, &symptom, failure, all);
-    let whole = Case::of_run(rules, state, symptom, origin, run);
-
-    let mut cuts = vec![0];
-    for bearing in whole.changes(run.first().plus(1), run.last()) {
-        let change = bearing.change;
-        let next = all.partition_point(|occurrence| occurrence.time < change.time);
-        let previous = all[next - 1];
-        let name = name_of(&whole.symptom, &failure.event, previous);
-        let (worked, _) = history.successes_around(failure, name, all[next].time);
-        let worked_between = worked.is_some_and(|success| success.time >= previous.time);
-        // An entity made anew starts a new story even if the call never worked.
-        if cuts.last() != Some(&next) && (worked_between || change.edit.kind.is_deletion()) {
-            cuts.push(next);
+    let splitter = Splitter {
+        rules,
+        state,
+        failure,
+    };
+    let mut cases = Vec::new();
+    for occurrences in by_outcome(state.history(), &failure.occurrences) {
+        let whole = splitter.case(occurrences);
+        let Some(groups) = alike::groups(rules, &whole) else {
+            splitter.add_runs(whole, &mut cases);
+            continue;
+        };
+        for group in groups {
+            for occurrences in by_outcome(state.history(), &group) {
+                splitter.add_runs(splitter.case(occurrences.into_owned().into()), &mut cases);
+            }
         }
     }
-    if cuts.len() == 1 {
-        return vec![whole];
+    cases
+}
+
+/// The failures on objects that worked in the end, apart from those on objects that did not.
+fn by_outcome<'o>(history: &History, all: &'o [Occurrence]) -> Vec<Cow<'o, [Occurrence]>> {
+    if all
+        .iter()
+        .all(|occurrence| occurrence.target == all[0].target)
+    {
+        return vec![all.into()];
     }
-    cuts.push(all.len());
-    let runs = cuts
-        .windows(2)
-        .map(|cut| FailureRun::new(history, &whole.symptom, failure, &all[cut[0]..cut[1]]));
-    runs.map(|run| Case::of_run(rules, state, whole.symptom.clone(), origin, run))
-        .collect()
+    let mut is_resolved = HashMap::default();
+    for &occurrence in all.iter().rev() {
+        is_resolved
+            .entry(occurrence.target)
+            .or_insert_with(|| recovery(history, occurrence).is_some());
+    }
+    let outcome = is_resolved[&all[0].target];
+    if is_resolved.values().all(|&other| other == outcome) {
+        return vec![all.into()];
+    }
+    let (resolved, open): (Vec<_>, Vec<_>) = all
+        .iter()
+        .partition(|occurrence| is_resolved[&occurrence.target]);
+    vec![open.into(), resolved.into()]
+}
+
+struct Splitter<'a> {
+    rules: &'a RuleSet,
+    state: IamState<'a>,
+    failure: &'a Failure,
+}
+
+impl<'a> Splitter<'a> {
+    fn case(&self, occurrences: Cow<'a, [Occurrence]>) -> Case<'a> {
+        let run = FailureRun::new(self.state.history(), self.failure, occurrences);
+        Case::of_run(self.rules, self.state, run)
+    }
+
+    fn add_runs(&self, whole: Case<'a>, cases: &mut Vec<Case<'a>>) {
+        let starts = later_starts(&whole);
+        let (Some(run), false) = (&whole.run, starts.is_empty()) else {
+            cases.push(whole);
+            return;
+        };
+        let mut start = 0;
+        for end in starts.into_iter().chain([run.occurrences.len()]) {
+            for occurrences in by_outcome(self.state.history(), &run.occurrences[start..end]) {
+                cases.push(self.case(occurrences.into_owned().into()));
+            }
+            start = end;
+        }
+    }
+}
+
+/// A run ends where the call worked and something that it depends on then changed, since the next
+/// failure may have another cause. An entity made anew starts a run even if the call never worked.
+fn later_starts(whole: &Case<'_>) -> Vec<usize> {
+    let mut starts = Vec::new();
+    let Some(run) = &whole.run else { return starts };
+    let history = whole.state.history();
+    if history
+        .changes_between(run.first().plus(1), run.last())
+        .is_empty()
+    {
+        return starts;
+    }
+    let watched = whole.watched(run.first().plus(1));
+    for (at, pair) in run.occurrences.windows(2).enumerate() {
+        let (previous, next) = (pair[0], pair[1]);
+        let from = previous.time.plus(1);
+        if history.changes_between(from, next.time).is_empty() {
+            continue;
+        }
+        let success = history.success_from(previous, previous.time);
+        let worked_between = success.is_some_and(|success| success.time < next.time);
+        let mut changes = watched.changes(from, next.time);
+        if changes.any(|bearing| worked_between || bearing.change.edit.kind.is_deletion()) {
+            starts.push(at + 1);
+        }
+    }
+    starts
 }

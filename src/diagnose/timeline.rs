@@ -5,10 +5,10 @@ use super::case::Case;
 use super::cite;
 use super::rank::Candidate;
 use super::run::FailureRun;
+use crate::history::Stamp;
 use crate::message::without_trailer;
 use crate::model::{Event, Evidence, Occurrence};
 use crate::text::{counted, printable, shorten};
-use crate::trail::Stamp;
 
 const MAX_CHANGES: usize = 4;
 const MAX_MESSAGE_CHARACTERS: usize = 400;
@@ -24,10 +24,12 @@ pub(super) fn evidence(
         .proof
         .as_ref()
         .map_or(Vec::new(), |proof| proof.evidence.clone());
-    if let Some(run) = case.run {
+    if let Some(run) = &case.run {
         for item in story(case, run, occurrences).into_iter().rev() {
             let is_cited = item.event_id.is_some()
-                && evidence.iter().any(|known| known.event_id == item.event_id);
+                && evidence
+                    .iter()
+                    .any(|known| known.event_id == item.event_id && known.time == item.time);
             if !is_cited {
                 evidence.push(item);
             }
@@ -52,9 +54,9 @@ pub(super) fn evidence(
     evidence
 }
 
-fn story(case: &Case<'_>, run: FailureRun<'_>, occurrences: &[Occurrence]) -> Vec<Evidence> {
+fn story(case: &Case<'_>, run: &FailureRun<'_>, occurrences: &[Occurrence]) -> Vec<Evidence> {
     let state = case.state;
-    let operation = &run.event().operation;
+    let operation = case.operation();
     let mut story = Vec::new();
 
     let breaking = case.breaking_changes();
@@ -86,10 +88,10 @@ fn story(case: &Case<'_>, run: FailureRun<'_>, occurrences: &[Occurrence]) -> Ve
     story.push(cite::event(
         state,
         stamp_of(first),
-        &failure_in_words(run.event()),
+        &case.event().map(failure_in_words).unwrap_or_default(),
     ));
     if let Some(last) = occurrences.last()
-        && last.id != first.id
+        && last != first
     {
         let text = format!("The last of {}", counted(occurrences.len(), "failure"));
         story.push(cite::event(state, stamp_of(last), &text));

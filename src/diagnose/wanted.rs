@@ -1,7 +1,7 @@
 //! What to fetch from AWS to settle a pasted error. `explain --live` asks before it reads anything.
 
 use super::case::Case;
-use super::record::{Explained, explain_one};
+use super::record::{Explained, Records};
 use crate::model::PastedError;
 use crate::rules::RuleSet;
 use crate::state::IamState;
@@ -27,9 +27,8 @@ pub(crate) fn wanted_evidence(
     state: IamState<'_>,
     errors: &[PastedError],
 ) -> Vec<Wanted> {
-    let explained = errors
-        .iter()
-        .flat_map(|error| explain_one(rules, state, error));
+    let records = Records::new(rules, state);
+    let explained = errors.iter().flat_map(|error| records.explain(error));
     explained
         .filter(|explained| explained.verdict.rule().is_some())
         .map(wanted)

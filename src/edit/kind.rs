@@ -62,6 +62,19 @@ impl EditKind {
         matches!(self, Self::Deleted)
     }
 
+    /// The policy, role, group or key that it gives to its entity or takes from it.
+    pub fn object(&self) -> Option<&str> {
+        match self {
+            Self::PutInline { name, .. }
+            | Self::DeleteInline(name)
+            | Self::Attach(name)
+            | Self::Detach(name)
+            | Self::Link(name)
+            | Self::Unlink(name) => Some(name),
+            _ => None,
+        }
+    }
+
     /// Whether this can make a call work that did not.
     pub fn may_enable(&self) -> bool {
         matches!(

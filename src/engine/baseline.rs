@@ -1,13 +1,14 @@
 //! Findings that are known, and should not fail a build.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::error::{BaselineFault, Error, Result};
 use super::files::{self, Readers};
-use crate::model::{Finding, Report};
+use crate::diagnose::{KnownFinding, Silence};
+use crate::model::{Finding, KnownCall, Report};
 use crate::text::printable;
 
 const VERSION: u32 = 1;
@@ -19,12 +20,15 @@ pub(crate) struct Baseline {
     findings: Vec<Entry>,
 }
 
-/// Only the fingerprint is matched. The rest is for whoever reviews the file.
+/// The rule and the summary are for whoever reviews the file.
 #[derive(Serialize, Deserialize)]
 struct Entry {
     fingerprint: String,
     rule: String,
     summary: String,
+    /// Without any, the entry covers every failure of its fingerprint.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    calls: Vec<KnownCall>,
 }
 
 impl Baseline {
@@ -72,12 +76,20 @@ impl Baseline {
             fingerprint: finding.fingerprint.clone(),
             rule: finding.rule.clone(),
             summary: finding.summary.clone(),
+            calls: finding.calls.clone(),
         }));
         self.findings.sort_by(|one, other| {
             (&one.rule, &one.fingerprint).cmp(&(&other.rule, &other.fingerprint))
         });
-        self.findings
-            .dedup_by(|one, other| one.fingerprint == other.fingerprint);
+        self.findings.dedup_by(|added, kept| {
+            let is_same = added.fingerprint == kept.fingerprint;
+            if is_same && !kept.calls.is_empty() {
+                kept.calls.append(&mut added.calls);
+                kept.calls.sort();
+                kept.calls.dedup();
+            }
+            is_same
+        });
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
@@ -85,28 +97,25 @@ impl Baseline {
         files::write(path, (json + "\n").as_bytes(), Readers::Usual)
     }
 
-    pub fn apply(&self, report: &mut Report) {
-        let found: HashSet<_> = report
-            .findings
-            .iter()
-            .map(|finding| &finding.fingerprint)
-            .collect();
-        let stale = self
-            .findings
-            .iter()
-            .filter(|entry| !found.contains(&entry.fingerprint));
-        report.suppressed.stale_baseline = stale.map(Entry::line).collect();
+    /// By fingerprint.
+    pub(super) fn known(&self) -> BTreeMap<String, KnownFinding> {
+        let entries = self.findings.iter().map(|entry| {
+            let known = KnownFinding {
+                calls: entry.calls.clone(),
+                description: entry.line(),
+            };
+            (entry.fingerprint.clone(), known)
+        });
+        entries.collect()
+    }
 
-        let known: HashSet<_> = self
-            .findings
-            .iter()
-            .map(|entry| &entry.fingerprint)
-            .collect();
-        let before = report.findings.len();
-        report
-            .findings
-            .retain(|finding| !known.contains(&finding.fingerprint));
-        report.suppressed.by_baseline = (before - report.findings.len()) as u64;
+    /// A scan takes its baseline along instead, to hold it against each failure.
+    pub fn apply_to_paste(&self, report: &mut Report) {
+        Silence {
+            baseline: self.known(),
+            ..Silence::default()
+        }
+        .apply_to(report);
     }
 }
 

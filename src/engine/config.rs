@@ -10,6 +10,7 @@ use super::error::{ConfigFault, Error, Result};
 use super::files;
 use super::ignore::Ignore;
 use super::options::{FailOn, Format};
+use crate::diagnose;
 use crate::model::{Report, Severity, Status, is_account_id};
 use crate::policy::wildcard_match;
 use crate::rules::RuleSet;
@@ -108,22 +109,30 @@ impl Config {
     }
 
     pub(super) fn account_id(&self, name: &str) -> Result<String> {
-        match self.accounts.iter().find(|(_, own)| *own == name) {
+        match self
+            .accounts
+            .iter()
+            .find(|(_, own)| own.eq_ignore_ascii_case(name))
+        {
             Some((id, _)) => Ok(id.clone()),
             None if is_account_id(name) => Ok(name.to_owned()),
             None => Err(Error::UnknownAccount(name.to_owned())),
         }
     }
 
+    /// Those that have not expired.
+    pub(super) fn ignores(&self) -> Vec<diagnose::Ignore> {
+        let in_force = self
+            .ignore
+            .iter()
+            .filter(|ignore| ignore.expiry_note().is_none());
+        in_force.map(Ignore::patterns).collect()
+    }
+
+    /// Gives the report its severities and account names, and lists the expired ignores.
     pub(super) fn apply(&self, report: &mut Report) {
-        let before = report.findings.len();
-        for ignore in &self.ignore {
-            match ignore.expiry_note() {
-                Some(note) => report.suppressed.expired_ignores.push(note),
-                None => report.findings.retain(|finding| !ignore.covers(finding)),
-            }
-        }
-        report.suppressed.by_config = (before - report.findings.len()) as u64;
+        report.suppressed.expired_ignores =
+            self.ignore.iter().filter_map(Ignore::expiry_note).collect();
         for finding in &mut report.findings {
             if finding.status == Status::Open
                 && let Some(severity) = self.severity_of(&finding.rule)

@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use super::error::ConfigFault;
 use super::when;
-use crate::model::{Arn, Finding, Time};
-use crate::policy::wildcard_match;
+use crate::diagnose;
+use crate::model::Time;
 use crate::text::printable;
 
 #[derive(Debug, Deserialize)]
@@ -52,19 +52,11 @@ impl Ignore {
         ))
     }
 
-    pub fn covers(&self, finding: &Finding) -> bool {
-        let facts = &finding.facts;
-        self.rule
-            .as_ref()
-            .is_none_or(|rule| wildcard_match(rule, &finding.rule))
-            && fits(self.caller.as_deref(), [&facts.caller, &facts.principal])
-            && fits(self.resource.as_deref(), [&facts.resource, &facts.address])
+    pub fn patterns(&self) -> diagnose::Ignore {
+        diagnose::Ignore {
+            rule: self.rule.clone(),
+            caller: self.caller.clone(),
+            resource: self.resource.clone(),
+        }
     }
-}
-
-/// A pattern may be for a whole ARN, or for the name in it.
-fn fits(pattern: Option<&str>, facts: [&Option<String>; 2]) -> bool {
-    let Some(pattern) = pattern else { return true };
-    let mut facts = facts.into_iter().flatten();
-    facts.any(|fact| wildcard_match(pattern, fact) || wildcard_match(pattern, Arn::name_of(fact)))
 }

@@ -6,6 +6,7 @@ use super::connection::{AwsAccess, Connection};
 use super::error::{Error, Result};
 use super::sources::Span;
 use crate::diagnose::{Wanted, wanted_evidence};
+use crate::history::{self, History};
 use crate::message;
 use crate::model::{Arn, Coverage, Skipped, Time, is_account_id};
 use crate::paste::Paste;
@@ -13,7 +14,7 @@ use crate::remote::{Attribute, Aws, Entities, Search};
 use crate::rules::RuleSet;
 use crate::snapshot::{Gap, Snapshot};
 use crate::state::IamState;
-use crate::trail::{self, History, Inputs, Progress};
+use crate::trail::{Inputs, Progress};
 
 const HISTORY_SECONDS: i64 = 90 * 86_400;
 const DEFAULT_PERIOD_SECONDS: i64 = 3600;
@@ -113,7 +114,7 @@ impl Inquiry<'_> {
         );
         self.note_callers(&wanted, inputs);
         self.look_up(&wanted, inputs);
-        let mut history = trail::load(inputs, self.progress);
+        let mut history = history::load(inputs, self.progress);
 
         // The records name entities that the text did not.
         self.progress.announce("Fetching the entities involved");

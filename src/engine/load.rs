@@ -5,12 +5,13 @@ use super::error::{Error, Result};
 use super::live;
 use super::sources::{Sources, read_iam_files};
 use super::table::Table;
+use crate::history::{self, History};
 use crate::model::{Activity, Occurrence, Skipped};
 use crate::paste::Paste;
 use crate::rules::RuleSet;
 use crate::snapshot::{self, Snapshot};
 use crate::state::IamState;
-use crate::trail::{self, History, Inputs, Progress, RereadError, Source};
+use crate::trail::{self, Inputs, Progress, RereadError, Source};
 
 const DEMO_TRAIL: &[u8] = include_bytes!("../../testdata/demo/trail.jsonl.gz");
 const DEMO_SNAPSHOT: &[u8] = include_bytes!("../../testdata/demo/snapshot.json");
@@ -84,7 +85,7 @@ impl Loaded {
             remarks.push(table.read(&sources.span.scope()?, connection, &mut inputs)?);
         }
 
-        let mut history = trail::load(&inputs, progress);
+        let mut history = history::load(&inputs, progress);
         // A quiet hour in the event history is an answer, where an empty file is a mistake.
         if history.is_empty() && !sources.live {
             let has_logs = sources.has_logs(table);
@@ -121,10 +122,8 @@ impl Loaded {
                 progress,
             };
             inquiry.gather(paste, &mut inputs, &mut snapshot)
-        } else if sources.logs.is_empty() {
-            History::without_logs(&inputs)
         } else {
-            trail::load(&inputs, progress)
+            history::load(&inputs, progress)
         };
         if history.is_empty() && !sources.logs.is_empty() {
             report_empty_logs(&mut history);
@@ -145,7 +144,7 @@ impl Loaded {
             ..Inputs::default()
         };
         Self {
-            history: trail::load(&inputs, &Progress::default()),
+            history: history::load(&inputs, &Progress::default()),
             ..Self::default()
         }
     }

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use super::baseline::Baseline;
 use super::config::Config;
 use super::error::Result;
 use super::load::Loaded;
 use super::options::Selection;
 use super::pasted::Pasted;
 use super::sources::Sources;
-use crate::diagnose::{self, Filter};
+use crate::diagnose::{self, Filter, Silence};
 use crate::model::Report;
 use crate::paste;
 use crate::rules::RuleSet;
@@ -54,7 +55,7 @@ impl Engine {
             rules,
         } = selection;
         for id in &rules {
-            self.rules.get(id)?;
+            self.rules.get(&id.to_ascii_lowercase())?;
         }
         let accounts = accounts
             .iter()
@@ -70,8 +71,12 @@ impl Engine {
         })
     }
 
-    pub fn scan(&self, loaded: &Loaded, filter: &Filter) -> Report {
-        let mut report = diagnose::scan(&self.rules, loaded.state(), filter);
+    pub fn scan(&self, loaded: &Loaded, filter: &Filter, baseline: Option<&Baseline>) -> Report {
+        let silence = Silence {
+            ignores: self.config.ignores(),
+            baseline: baseline.map(Baseline::known).unwrap_or_default(),
+        };
+        let mut report = diagnose::scan(&self.rules, loaded.state(), filter, &silence);
         for finding in &mut report.findings {
             if let Some(&first) = finding.occurrences.first() {
                 finding.input = loaded.name_of_source(first).map(str::to_owned);
@@ -96,6 +101,11 @@ impl Engine {
         for finding in &mut report.findings {
             finding.input = Some(pasted.name.clone());
         }
+        Silence {
+            ignores: self.config.ignores(),
+            ..Silence::default()
+        }
+        .apply_to(&mut report);
         self.config.apply(&mut report);
         Ok(report)
     }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use super::error::{Error, Result};
 use super::sources::read_iam_files;
+use crate::history::History;
 use crate::model::{Arn, Skipped, Time};
 use crate::policy::{Request, Simulation};
 use crate::state::{IamState, Route};
-use crate::trail::{History, Inputs};
+use crate::trail::Inputs;
 
 pub(crate) struct Question<'q> {
     pub principal: &'q str,

@@ -8,6 +8,7 @@ use super::error::{Error, Result};
 use super::files;
 use crate::model::{Skipped, Time};
 use crate::snapshot::{self, Snapshot};
+use crate::store;
 use crate::text::printable;
 use crate::trail::{Inputs, Scope};
 
@@ -49,7 +50,11 @@ impl Span {
         let lookback = self.lookback.unwrap_or(DEFAULT_LOOKBACK_SECONDS);
         Ok(Scope {
             accounts: self.accounts.clone(),
-            regions: self.regions.clone(),
+            regions: self
+                .regions
+                .iter()
+                .map(|region| region.to_ascii_lowercase())
+                .collect(),
             from: self.since.map(|since| since.plus(-lookback).max(Time::MIN)),
             // Folders are dated by delivery, which can be the next day.
             to: self.until.map(|until| until.plus(lookback.max(DAY))),
@@ -65,7 +70,9 @@ impl Sources {
         let mut listed = HashSet::new();
         for path in self.logs.iter().filter(|path| listed.insert(*path)) {
             let Some(place) = path.to_str().and_then(|url| url.strip_prefix("s3://")) else {
-                inputs.add_path(path, &scope);
+                inputs.add_path(path, &|inputs, folder| {
+                    store::add_if_store(inputs, folder, &scope)
+                });
                 continue;
             };
             let url = format!("s3://{place}");

@@ -12,28 +12,11 @@ const HASHED: u64 = 0xffff_fffe;
 impl EventId {
     /// Only the lower-case form, so that `to_uuid` gives the same text back.
     pub fn from_uuid(text: &str) -> Option<Self> {
-        const DIGITS: [u8; 256] = {
-            let (mut table, mut digit) = ([0xff; 256], 0);
-            while digit < 16 {
-                table[b"0123456789abcdef"[digit] as usize] = digit as u8;
-                digit += 1;
-            }
-            table
-        };
         let text: &[u8; 36] = text.as_bytes().try_into().ok()?;
-        let mut seen = 0;
-        let mut read = |value: u64, digits: &[u8]| {
-            digits.iter().fold(value, |value, &byte| {
-                seen |= DIGITS[usize::from(byte)];
-                value << 4 | u64::from(DIGITS[usize::from(byte)])
-            })
-        };
-        let high = [&text[..8], &text[9..13], &text[14..18]]
-            .into_iter()
-            .fold(0, &mut read);
-        let low = [&text[19..23], &text[24..]].into_iter().fold(0, &mut read);
-        (seen < 16 && high >> 32 != HASHED && [text[8], text[13], text[18], text[23]] == *b"----")
-            .then_some(Self(high, low))
+        let high = hexadecimal([&text[..8], &text[9..13], &text[14..18]])?;
+        let low = hexadecimal([&text[19..23], &text[24..]])?;
+        let has_dashes = [text[8], text[13], text[18], text[23]] == *b"----";
+        (has_dashes && high >> 32 != HASHED).then_some(Self(high, low))
     }
 
     pub fn hashed(text: &[u8]) -> Self {
@@ -43,6 +26,15 @@ impl EventId {
 
     pub fn of(text: &str) -> Self {
         Self::from_uuid(text).unwrap_or_else(|| Self::hashed(text.as_bytes()))
+    }
+
+    /// The default stands for a record without a request id.
+    pub fn of_request(text: &str) -> Self {
+        if text.is_empty() {
+            Self::default()
+        } else {
+            Self::of(text)
+        }
     }
 
     pub fn is_uuid(self) -> bool {
@@ -62,15 +54,41 @@ impl EventId {
     }
 }
 
+/// The number that groups of lower-case digits spell together. This runs for every record, so it
+/// looks digits up and checks them once, at the end.
+#[inline]
+fn hexadecimal<const N: usize>(groups: [&[u8]; N]) -> Option<u64> {
+    const DIGITS: [u8; 256] = {
+        let mut table = [u8::MAX; 256];
+        let mut digit = 0;
+        while digit < 16 {
+            table[b"0123456789abcdef"[digit] as usize] = digit as u8;
+            digit += 1;
+        }
+        table
+    };
+    let mut number = 0;
+    let mut all_bits = 0;
+    for group in groups {
+        for &byte in group {
+            all_bits |= DIGITS[usize::from(byte)];
+            number = number << 4 | u64::from(DIGITS[usize::from(byte)]);
+        }
+    }
+    (all_bits < 16).then_some(number)
+}
+
 /// One distinct failure: enough to count it, and to read its record again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Occurrence {
     pub time: Time,
     pub id: EventId,
+    /// The history's numbers for what it was about, who sent it, and with which parameters.
+    pub target: u32,
+    pub client: u32,
+    pub request: u32,
     /// Index of the source that holds the record.
     pub source: u32,
-    /// Hash of the resource that the call names, or 0. Failures on the objects of one S3 folder share an `Event`.
-    pub name: u32,
 }
 
 impl Occurrence {

@@ -2,12 +2,14 @@
 
 mod arn;
 mod event;
+mod known_call;
 mod report;
 mod symptom;
 mod time;
 
 pub(crate) use arn::{Arn, arns_in, is_account_id, partition_of};
 pub(crate) use event::{Activity, Event, EventId, Occurrence, WebIdentity};
+pub(crate) use known_call::KnownCall;
 pub(crate) use report::NOT_IDENTITY;
 pub use report::{
     Alternative, Confidence, Coverage, Evidence, Facts, Finding, Fix, FixKind, Report, Severity,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::event::Occurrence;
+use super::known_call::KnownCall;
 use super::time::Time;
 use crate::text::printable;
 use crate::text::secrets::scrub;
@@ -143,6 +144,8 @@ pub struct Finding {
     /// The index of the evidence that `trace` shows too.
     #[serde(skip)]
     pub(crate) traced_evidence: Option<usize>,
+    #[serde(skip)]
+    pub(crate) calls: Vec<KnownCall>,
 }
 
 impl Finding {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Facts;
 
 /// A kind of policy that can refuse a request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Layer {
     Scp,

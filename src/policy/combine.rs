@@ -30,6 +30,26 @@ pub(super) fn combine(layers: &mut Vec<LayerResult>, request: &Request, stack: &
         .min(allows(layers, Layer::Endpoint))
 }
 
+/// The layers that must allow the request, and were not seen.
+pub(super) fn needed_but_unseen(
+    layers: &[LayerResult],
+    request: &Request,
+    stack: &Stack,
+) -> Vec<Layer> {
+    let needs = Needs::of(request);
+    let grants = needs.resource_grants(layers);
+    let names_the_caller = grants.direct.max(grants.role) == Truth::Yes;
+    let mut needed = Vec::new();
+    if needs.cross_account || !names_the_caller {
+        needed.push(Layer::Identity);
+    }
+    if needs.resource_policy {
+        needed.push(needs.resource_layer);
+    }
+    needed.retain(|layer| stack.unseen.contains(layer));
+    needed
+}
+
 /// What follows from the request alone, before any policy is read.
 struct Needs {
     /// False for a service, an identity provider and an anonymous caller.

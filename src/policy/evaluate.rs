@@ -1,7 +1,7 @@
 //! Decides a request: tries the statements of each level, asks `combine` whether the Allows
 //! suffice, and lets a Deny or a rule of AWS's own overrule them.
 
-use super::combine::combine;
+use super::combine::{combine, needed_but_unseen};
 use super::outcome::{Cited, Decision, Evaluation, LayerResult};
 use super::principal::Naming;
 use super::request::Request;
@@ -26,6 +26,7 @@ pub(crate) fn evaluate(request: &Request, stack: &Stack) -> Evaluation {
         return Evaluation {
             decision: Decision::Allow,
             layers: Vec::new(),
+            known_layers_allow: true,
             overriding_rule: Some(CALLER_IDENTITY_RULE),
         };
     }
@@ -41,11 +42,12 @@ pub(crate) fn evaluate(request: &Request, stack: &Stack) -> Evaluation {
     layers.sort_by_key(|result| result.layer);
 
     let immutable = changes_immutable_resource(&asked);
+    let known_layers_allow = allowed == Truth::Yes && denied == Truth::No && !immutable;
     let decision = if denied == Truth::Yes {
         Decision::ExplicitDeny
     } else if allowed == Truth::No || immutable {
         Decision::ImplicitDeny
-    } else if allowed == Truth::Yes && denied == Truth::No {
+    } else if known_layers_allow && needed_but_unseen(&layers, request, stack).is_empty() {
         Decision::Allow
     } else {
         Decision::Unknown
@@ -53,6 +55,7 @@ pub(crate) fn evaluate(request: &Request, stack: &Stack) -> Evaluation {
     Evaluation {
         decision,
         layers,
+        known_layers_allow,
         overriding_rule: immutable.then_some(IMMUTABLE_RULE),
     }
 }

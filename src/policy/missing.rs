@@ -13,6 +13,8 @@ pub(crate) enum Missing {
     Resource,
     /// Policies of this layer that are attached but were not seen.
     Policies(Layer),
+    /// A layer that must allow, of which nothing was seen.
+    Layer(Layer),
 }
 
 impl Missing {
@@ -22,6 +24,7 @@ impl Missing {
             Self::Key(key) => key.clone(),
             Self::Resource => "resource".to_owned(),
             Self::Policies(layer) => format!("rest of the {}", layer.title()),
+            Self::Layer(layer) => layer.title().to_owned(),
         }
     }
 }
@@ -30,7 +33,9 @@ impl fmt::Display for Missing {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Key(key) => formatter.write_str(key),
-            Self::Resource | Self::Policies(_) => write!(formatter, "the {}", self.noun()),
+            Self::Resource | Self::Policies(_) | Self::Layer(_) => {
+                write!(formatter, "the {}", self.noun())
+            }
         }
     }
 }

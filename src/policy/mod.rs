@@ -30,6 +30,7 @@ pub(crate) use document::{Policy, document_from};
 pub(crate) use error::PolicyError;
 pub(crate) use evaluate::evaluate;
 pub(crate) use glob::wildcard_match;
+pub(crate) use missing::Missing;
 pub use outcome::Decision;
 pub(crate) use outcome::{Cited, Evaluation, LayerResult};
 pub(crate) use request::Request;

@@ -37,6 +37,8 @@ impl Decision {
 pub(crate) struct Evaluation {
     pub decision: Decision,
     pub layers: Vec<LayerResult>,
+    /// The decision is still unknown if a layer that must allow was not seen.
+    pub known_layers_allow: bool,
     /// A rule of AWS's own that decided, whatever the policies say.
     pub overriding_rule: Option<&'static str>,
 }

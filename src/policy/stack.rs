@@ -31,7 +31,7 @@ impl Level {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Stack {
     pub levels: Vec<Level>,
-    /// Layers that were not collected. They are taken to let the request pass, and never to grant
-    /// it.
+    /// Layers that were not collected. One that must grant the request leaves the decision
+    /// unknown. One that could only limit it is named in the trace.
     pub unseen: Vec<Layer>,
 }

@@ -33,7 +33,7 @@ pub(crate) struct Statement {
 }
 
 /// The first part of a statement that does not surely match, the furthest miss first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Miss {
     Action,
     Principal,

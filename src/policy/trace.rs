@@ -1,5 +1,6 @@
 //! Puts what `evaluate` found into words: a sentence for each layer, and what is left unknown.
 
+use super::combine::needed_but_unseen;
 use super::missing::Missing;
 use super::outcome::{Cited, Decision, Evaluation, LayerResult};
 use super::request::Request;
@@ -251,6 +252,8 @@ impl Evaluation {
                 other => other,
             })
             .collect();
+        let unseen = needed_but_unseen(&self.layers, request, stack);
+        missing.extend(unseen.into_iter().map(Missing::Layer));
         missing.sort_by_cached_key(Missing::to_string);
         missing.dedup_by_key(|unknown| unknown.to_string());
         missing

@@ -1,7 +1,7 @@
 //! The answer to every question that the evaluator asks, with room for "not known".
 
 /// Three-valued logic: `min` is and, `max` is or.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Truth {
     No,
     Maybe,

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::statement::{admitting_claim, allowing, exempting};
 use super::step::{Place, Step, document_of};
 use crate::edit::Edit;
-use crate::policy::{Cited, Decision, LayerResult, Level, Policy, Truth};
+use crate::policy::{Cited, LayerResult, Level, Policy, Truth};
 use crate::state::{Authorization, Home, IamState};
 
 const MAX_STEPS: usize = 16;
@@ -30,7 +30,7 @@ pub(super) fn mend(state: IamState<'_>, refused: &Authorization, resource: &str)
         let authorization = retried.as_ref().unwrap_or(refused);
         let layers = &authorization.evaluation.layers;
         let Some(result) = layers.iter().find(|result| result.blocks() == Truth::Yes) else {
-            let is_allowed = authorization.evaluation.decision == Decision::Allow;
+            let is_allowed = authorization.evaluation.known_layers_allow;
             return Some(Mended { steps, is_allowed });
         };
         let level = &authorization.stack.levels[result.level?];
@@ -43,10 +43,11 @@ pub(super) fn mend(state: IamState<'_>, refused: &Authorization, resource: &str)
         let (step, edit) = obstacle.remove(resource)?;
         steps.push(step);
         edits.push(edit);
-        retried = Some(state.with(&edits).authorize(
+        retried = Some(state.with(&edits).authorize_session(
             refused.request.clone(),
             refused.at,
             refused.route,
+            refused.grant.clone(),
         ));
     }
     None

@@ -1,8 +1,8 @@
-//! The one query that Athena or Trino runs. It reads the table once, and returns failures and identity changes whole,
-//! and of the successes only those that a diagnosis would keep.
+//! The one query that Athena or Trino runs. It reads the table once, and returns failures and
+//! changes of access whole, and of the successes only those that the history may ask for.
 
-use crate::model::Time;
-use crate::trail::{CHANGE_OPERATIONS, Scope};
+use crate::catalog::CHANGE_OPERATIONS;
+use crate::trail::Scope;
 
 const NEEDED: [&str; 9] = [
     "useridentity",
@@ -15,7 +15,8 @@ const NEEDED: [&str; 9] = [
     "requestparameters",
     "eventid",
 ];
-const OPTIONAL: [&str; 10] = [
+/// AWS's documented table has these. They read as null where a table has not.
+const USUAL: [&str; 9] = [
     "sourceipaddress",
     "useragent",
     "requestid",
@@ -24,12 +25,24 @@ const OPTIONAL: [&str; 10] = [
     "recipientaccountid",
     "sharedeventid",
     "vpcendpointid",
-    "tlsdetails",
-    "addendum",
+    "eventtype",
 ];
-/// Parameters that may name a resource: a superset of those that the local reader takes.
-const NAMING: &str = r#"(?i)"[a-z0-9_-]*(name|id|arn|url|identifier|role|cluster|service|key|profile)"\s*:\s*"[^"]*""#;
+/// These are selected only from a table that is known to have them.
+const RARE: [&str; 3] = ["tlsdetails", "addendum", "eventcategory"];
+/// Usual too, but the query cuts it down before it is returned.
+const RESPONSE: &str = "responseelements";
+
+/// The endings of parameters that may name a resource. It must hold all that `trail::names` reads,
+/// or a success on one resource would stand for another's.
+const NAMING_ENDINGS: &str =
+    "name|id|arn|url|identifier|role|cluster|service|qualifier|taskdefinition|key|profile";
+const JSON_STRING: &str = r#""[^"\\]*(?:\\.[^"\\]*)*""#;
+const ACCESS_KEY: &str = r#"(?i)"accessKeyId"\s*:\s*"([^"]+)""#;
 const KEY_ARN: &str = r"arn:[a-z-]+:kms:[A-Za-z0-9:/_-]+\*?";
+
+/// Partitions come first, since only they spare the engine reading.
+const ACCOUNT_COLUMNS: [&str; 4] = ["account", "accountid", "account_id", "recipientaccountid"];
+const REGION_COLUMNS: [&str; 2] = ["region", "awsregion"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Partitions {
@@ -56,50 +69,36 @@ pub(super) struct Columns(pub Vec<(String, String)>);
 impl Columns {
     /// AWS's documented table, for when the engine cannot be asked.
     pub fn documented(partitions: Partitions) -> Self {
-        let own: &[_] = match partitions {
+        let partitions: &[_] = match partitions {
             Partitions::Ymd => &["region", "year", "month", "day"],
             Partitions::Timestamp => &["timestamp"],
             Partitions::None => &[],
         };
-        let names = NEEDED
-            .iter()
-            .chain(&OPTIONAL[..8])
-            .chain(&["responseelements"])
-            .chain(own);
-        Self(
-            names
-                .map(|&name| {
-                    (
-                        name.into(),
-                        if matches!(name, "useridentity" | "resources") {
-                            "row"
-                        } else {
-                            "varchar"
-                        }
-                        .into(),
-                    )
-                })
-                .collect(),
-        )
+        let names = [&NEEDED[..], &USUAL, &[RESPONSE], partitions].concat();
+        let columns = names.into_iter().map(|name| match name {
+            "useridentity" | "resources" => (name.into(), "row".into()),
+            _ => (name.into(), "varchar".into()),
+        });
+        Self(columns.collect())
+    }
+
+    fn type_of(&self, name: &str) -> Option<&str> {
+        let (_, sql_type) = self.0.iter().find(|(own, _)| own == name)?;
+        Some(sql_type)
     }
 
     fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|(own, _)| own == name)
+        self.type_of(name).is_some()
     }
 
     /// The column as text, which is JSON for a struct or an array.
     fn text(&self, name: &str) -> String {
-        match self.0.iter().find(|(own, _)| own == name) {
+        let column = identifier(name);
+        match self.type_of(name) {
             None => "CAST(NULL AS varchar)".into(),
-            Some((_, kind)) if kind.starts_with("varchar") || kind == "string" => identifier(name),
-            Some((_, kind))
-                if ["row", "array", "map", "json"]
-                    .iter()
-                    .any(|nested| kind.starts_with(nested)) =>
-            {
-                format!("json_format(CAST({} AS JSON))", identifier(name))
-            }
-            Some(_) => format!("CAST({} AS varchar)", identifier(name)),
+            Some(sql_type) if is_text(sql_type) => column,
+            Some(sql_type) if is_nested(sql_type) => format!("json_format(CAST({column} AS JSON))"),
+            Some(_) => format!("CAST({column} AS varchar)"),
         }
     }
 
@@ -107,70 +106,58 @@ impl Columns {
         self.has("timestamp") || ["year", "month", "day"].iter().all(|name| self.has(name))
     }
 
-    fn predicates(&self, scope: &Scope) -> Vec<String> {
-        let mut predicates = Vec::new();
-        let padded = |name| format!("lpad({}, 2, '0')", self.text(name));
-        let (day, form) = match () {
-            () if self.has("timestamp") => (
-                format!("replace({}, '-', '/')", self.text("timestamp")),
-                "%Y/%m/%d",
-            ),
-            () if self.is_partitioned() => (
-                format!(
-                    "concat({}, '/', {}, '/', {})",
-                    self.text("year"),
-                    padded("month"),
-                    padded("day")
-                ),
-                "%Y/%m/%d",
-            ),
-            () => (
-                format!("substr({}, 1, 10)", self.text("eventtime")),
-                "%Y-%m-%d",
-            ),
-        };
-        // Partition projection prunes only on a plain comparison.
-        let is_projected = self
-            .0
-            .iter()
-            .any(|(name, kind)| name == "timestamp" && kind.starts_with("varchar"));
-        let day = if is_projected {
-            identifier("timestamp")
-        } else {
-            day
-        };
-        let mut bound = |operator: &str, time: Option<Time>| {
-            predicates.extend(
-                time.map(|time| format!("{day} {operator} {}", literal(&time.format(form)))),
-            )
-        };
-        bound(">=", scope.from);
-        bound("<=", scope.to);
-        for (names, values) in [
-            (
-                &["account", "accountid", "account_id", "recipientaccountid"][..],
-                &scope.accounts,
-            ),
-            (&["region", "awsregion"], &scope.regions),
-        ] {
-            let column = names
-                .iter()
-                .find(|name| self.has(name))
-                .filter(|_| !values.is_empty());
-            predicates.extend(column.map(|name| {
-                format!(
-                    "{} IN ({})",
-                    self.text(name),
-                    values
-                        .iter()
-                        .map(|value| literal(value))
-                        .collect::<Vec<_>>()
-                        .join(", ")
-                )
-            }));
+    /// An expression for a row's day, and the format in which it gives it.
+    fn day(&self) -> (String, &'static str) {
+        if !self.is_partitioned() {
+            let time = self.text("eventtime");
+            return (format!("substr({time}, 1, 10)"), "%Y-%m-%d");
         }
-        predicates
+        let day = match self.type_of("timestamp") {
+            // Partition projection prunes only on a plain comparison.
+            Some(sql_type) if sql_type.starts_with("varchar") => identifier("timestamp"),
+            Some(_) => format!("replace({}, '-', '/')", self.text("timestamp")),
+            None => {
+                let [year, month, day] = ["year", "month", "day"].map(|name| self.text(name));
+                format!("concat({year}, '/', lpad({month}, 2, '0'), '/', lpad({day}, 2, '0'))")
+            }
+        };
+        (day, "%Y/%m/%d")
     }
+
+    /// Tests the first of these columns that the table has. No values mean any value.
+    fn one_of(&self, names: &[&str], values: &[String]) -> Option<String> {
+        if values.is_empty() {
+            return None;
+        }
+        let column = self.text(names.iter().find(|name| self.has(name))?);
+        let values: Vec<_> = values.iter().map(|value| literal(value)).collect();
+        Some(format!("{column} IN ({})", values.join(", ")))
+    }
+
+    fn condition(&self, scope: &Scope) -> String {
+        let (day, form) = self.day();
+        let mut predicates = Vec::new();
+        for (operator, bound) in [(">=", scope.from), ("<=", scope.to)] {
+            if let Some(time) = bound {
+                predicates.push(format!("{day} {operator} {}", literal(&time.format(form))));
+            }
+        }
+        predicates.extend(self.one_of(&ACCOUNT_COLUMNS, &scope.accounts));
+        predicates.extend(self.one_of(&REGION_COLUMNS, &scope.regions));
+        if predicates.is_empty() {
+            return "true".into();
+        }
+        predicates.join(" AND ")
+    }
+}
+
+fn is_text(sql_type: &str) -> bool {
+    sql_type.starts_with("varchar") || sql_type == "string"
+}
+
+fn is_nested(sql_type: &str) -> bool {
+    let nested = ["row", "array", "map", "json"];
+    nested.iter().any(|start| sql_type.starts_with(start))
 }
 
 fn identifier(name: &str) -> String {
@@ -181,75 +168,50 @@ fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
-pub(super) fn table_name(table: &str) -> String {
-    table
-        .split('.')
-        .map(|part| {
-            identifier(
-                part.strip_prefix('"')
-                    .and_then(|part| part.strip_suffix('"'))
-                    .unwrap_or(part),
-            )
-        })
-        .collect::<Vec<_>>()
-        .join(".")
+fn unquoted(name: &str) -> Option<&str> {
+    name.strip_prefix('"')?.strip_suffix('"')
 }
 
-/// Each row has a first record, a last one if it differs, and once for each kind of call the number of its records.
+pub(super) fn table_name(table: &str) -> String {
+    let parts = table.split('.').map(|part| unquoted(part).unwrap_or(part));
+    parts.map(identifier).collect::<Vec<_>>().join(".")
+}
+
+/// Matches a parameter that may name a resource, at any depth, with its string or its list.
+fn naming_pattern() -> String {
+    let list = format!(r#"\[(?:{JSON_STRING}|[^"\]])*\]"#);
+    format!(r#"(?i)"[^"]*(?:{NAMING_ENDINGS})s?"\s*:\s*(?:{JSON_STRING}|{list})"#)
+}
+
+/// Each row has a first record, a last one if it differs, and once for each kind of call the number
+/// of its records.
 pub(super) fn query(
     table: &str,
     columns: &Columns,
     scope: &Scope,
 ) -> Result<String, MissingColumn> {
-    if let Some(missing) = NEEDED.iter().find(|name| !columns.has(name)) {
-        return Err(MissingColumn {
-            table: table.into(),
-            column: missing,
-        });
+    if let Some(column) = NEEDED.into_iter().find(|name| !columns.has(name)) {
+        let table = table.into();
+        return Err(MissingColumn { table, column });
     }
-    let kept: Vec<_> = NEEDED
+    let copied = [&NEEDED[..], &USUAL, &RARE].concat();
+    let selected: Vec<_> = copied
         .iter()
-        .chain(&OPTIONAL)
-        .chain(&["responseelements"])
-        .collect();
-    let selected: Vec<_> = kept
-        .iter()
+        .chain(&[RESPONSE])
         .map(|name| format!("{} AS {}", columns.text(name), identifier(name)))
         .collect();
-    // Successful AssumeRole calls carry session tokens in their responses, and those must stay in the table.
-    let response = format!(
-        "CASE WHEN whole THEN responseelements ELSE json_format(CAST(MAP(ARRAY['provider', 'keys'], ARRAY[provider, \
-         array_join(regexp_extract_all(responseelements, {}), ' ')]) AS JSON)) END",
-        literal(KEY_ARN)
-    );
-    let values: Vec<_> = kept
-        .iter()
-        .map(|&&name| {
-            if name == "responseelements" {
-                response.clone()
-            } else {
-                identifier(name)
-            }
-        })
-        .collect();
-    let predicates = columns.predicates(scope);
+    let keys: Vec<_> = copied.iter().copied().map(literal).collect();
+    let values: Vec<_> = copied.iter().copied().map(identifier).collect();
     Ok(format!(
         include_str!("query.sql"),
         table = table_name(table),
         selected = selected.join(",\n    "),
-        predicates = if predicates.is_empty() {
-            "true".into()
-        } else {
-            predicates.join(" AND ")
-        },
-        keys = kept
-            .iter()
-            .map(|name| literal(name))
-            .collect::<Vec<_>>()
-            .join(", "),
+        predicates = columns.condition(scope),
+        keys = keys.join(", "),
         values = values.join(", "),
         changes = literal(CHANGE_OPERATIONS),
-        naming = literal(NAMING),
+        naming = literal(&naming_pattern()),
+        access_key = literal(ACCESS_KEY),
         key_arn = literal(KEY_ARN),
     ))
 }
@@ -257,6 +219,7 @@ pub(super) fn query(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Time;
 
     #[test]
     fn names_and_values_cannot_leave_their_quotes() {
@@ -265,18 +228,29 @@ mod tests {
             from: Time::parse("2026-03-09"),
             ..Scope::default()
         };
-        let sql = query(
-            "db.t\"; --",
-            &Columns::documented(Partitions::Timestamp),
-            &scope,
-        )
-        .unwrap();
+        let columns = Columns::documented(Partitions::Timestamp);
+        let sql = query("db.t\"; --", &columns, &scope).unwrap();
         assert!(sql.contains(r#"FROM "db"."t""; --""#), "{sql}");
-        assert!(
-            sql.contains(
-                r#"WHERE "timestamp" >= '2026/03/09' AND "awsregion" IN ('x''; DROP TABLE t --')"#
-            ),
-            "{sql}"
-        );
+        let condition =
+            r#""timestamp" >= '2026/03/09' AND "awsregion" IN ('x''; DROP TABLE t --')"#;
+        assert!(sql.contains(condition), "{sql}");
+    }
+
+    #[test]
+    fn a_naming_parameter_is_matched_to_its_end() {
+        let pattern = regex::Regex::new(&naming_pattern()).unwrap();
+        for member in [
+            r#""instanceId":"i-1""#,
+            r#""names": ["a]", "b"]"#,
+            r#""qualifier":"prod""#,
+            r#""taskDefinition":"api:7""#,
+            r#""iamInstanceProfile":"web""#,
+            r#""key":"a\"b\\""#,
+            r#""aws:source.Arn":"a""#,
+        ] {
+            let parameters = format!(r#"{{"nextToken":"t","items":[{{{member},"limit":"5"}}]}}"#);
+            let found = pattern.find_iter(&parameters).map(|found| found.as_str());
+            assert_eq!(found.collect::<Vec<_>>(), [member]);
+        }
     }
 }

@@ -9,7 +9,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Captures;
 use serde_json::Value;
 
-use crate::model::Report;
+use crate::model::{KnownCall, Report};
 use crate::text::{identifier, pattern};
 
 const ACCOUNT_ID_DIGITS: usize = 12;
@@ -78,6 +78,10 @@ impl Redactor {
         redacted.is_about_paste = original.is_about_paste;
         for (new, old) in redacted.findings.iter_mut().zip(original.findings) {
             new.occurrences = old.occurrences;
+            new.calls = old.calls;
+            for known in &mut new.calls {
+                known.call = KnownCall::hash_of(&known.call);
+            }
             new.traced_evidence = old.traced_evidence;
             new.input_line = old.input_line;
             new.input = old.input.map(|input| self.by_pattern(&input));

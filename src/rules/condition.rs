@@ -95,7 +95,7 @@ pub(crate) struct Match {
     pub(super) summary: Option<String>,
     /// Its place in the file, from 1.
     #[serde(skip)]
-    pub(super) number: usize,
+    pub number: usize,
 }
 
 fn middle_rank() -> u8 {

@@ -38,6 +38,7 @@ pub(crate) enum Check {
     ScpBlocks,
     RcpBlocks,
     BoundaryBlocks,
+    SessionBlocks,
     ResourcePolicyBlocks,
     KeyPolicyBlocks,
     EndpointUsed,

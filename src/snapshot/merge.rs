@@ -1,20 +1,68 @@
 //! Joins what several IAM files say.
 
 use super::by_name::ByName;
-use super::format::{Account, Identity, Snapshot};
+use super::format::{Account, Identity, Listing, Snapshot};
+use crate::model::{Arn, Time};
 
 impl Snapshot {
-    /// Where both know an entity, the fuller or else the later one stands.
-    pub fn merge(&mut self, other: Self) {
-        self.policies.extend(other.policies);
+    /// Where both know an entity, the one captured later stands. Without both dates, `other` does.
+    pub fn merge(&mut self, mut other: Self) {
+        for (arn, document) in std::mem::take(&mut other.policies) {
+            let is_older = is_after(self.date_of_policy(&arn), other.date_of_policy(&arn));
+            if !is_older || !self.policies.contains_key(&arn) {
+                self.policies.insert(arn, document);
+            }
+        }
         self.gaps.extend(other.gaps);
-        for (id, theirs) in other.accounts {
-            self.accounts.entry(id).or_default().merge(theirs);
+        for (id, mut theirs) in other.accounts {
+            let ours = self.accounts.entry(id).or_default();
+            if is_after(ours.captured_at, theirs.captured_at) {
+                std::mem::swap(ours, &mut theirs);
+            }
+            if is_after(theirs.captured_at, ours.captured_at) {
+                ours.drop_what_is_gone_from(&theirs);
+            }
+            ours.merge(theirs);
+        }
+    }
+
+    /// AWS's own policies belong to no account, and date from the latest.
+    fn date_of_policy(&self, arn: &str) -> Option<Time> {
+        match Arn::parse(arn).and_then(|arn| self.accounts.get(arn.account)) {
+            Some(owner) => owner.captured_at,
+            None => self
+                .accounts
+                .values()
+                .filter_map(|account| account.captured_at)
+                .max(),
         }
     }
 }
 
+fn is_after(one: Option<Time>, other: Option<Time>) -> bool {
+    one.zip(other).is_some_and(|(one, other)| one > other)
+}
+
 impl Account {
+    fn drop_what_is_gone_from(&mut self, newer: &Self) {
+        let lacks = |listing, kind: &str, name: &str| {
+            newer.complete.contains(&listing) || newer.absent.contains(&format!("{kind}/{name}"))
+        };
+        self.roles.retain(|name, _| {
+            newer.roles.contains_key(name) || !lacks(Listing::Roles, "role", name)
+        });
+        self.users.retain(|name, _| {
+            newer.users.contains_key(name) || !lacks(Listing::Users, "user", name)
+        });
+        self.instance_profiles
+            .retain(|name, _| !lacks(Listing::InstanceProfiles, "instance-profile", name));
+        self.oidc_providers
+            .retain(|url, _| !lacks(Listing::OidcProviders, "oidc-provider", url));
+        self.keys.retain(|arn, _| {
+            Arn::parse(arn).is_none_or(|key| !newer.key_regions.contains(key.region))
+        });
+    }
+
     fn merge(&mut self, other: Self) {
         let identities = [
             (&mut self.roles, other.roles),
@@ -50,6 +98,8 @@ pub(super) fn add_identity(identities: &mut ByName<Identity>, name: String, new:
             trust: new.trust.or(known.trust.take()),
             ..new
         };
+    } else if new.trust.is_some() {
+        known.trust = new.trust;
     }
     known.max_session_seconds = max_session_seconds;
 }

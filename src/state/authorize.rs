@@ -8,11 +8,14 @@ use super::identity::{Boundary, IdentityState, trust_policy_name};
 use super::known::Known;
 use crate::catalog;
 use crate::edit::{Change, EditKind, Entity, EntityKind};
+use crate::history::SessionGrant;
 use crate::model::{Arn, Layer, Time};
 use crate::policy::{
     Decision, Document, Evaluation, LayerResult, Level, Policy, Request, Stack, evaluate,
 };
 use crate::snapshot::OrgLevel;
+
+const SESSION_POLICY: &str = "the session policy";
 
 /// How a request reached its service.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +31,8 @@ pub(crate) struct Authorization {
     pub request: Request,
     pub at: Time,
     pub route: Route,
+    /// What the caller's session was made with, where the logs show it.
+    pub grant: Option<Arc<SessionGrant>>,
     pub stack: Stack,
     pub evaluation: Evaluation,
     /// The logged change that carried the trust, key or bucket policy.
@@ -79,6 +84,16 @@ struct Gathering<'a> {
 
 impl IamState<'_> {
     pub fn authorize(&self, request: Request, at: Time, route: Route) -> Authorization {
+        self.authorize_session(request, at, route, None)
+    }
+
+    pub fn authorize_session(
+        &self,
+        request: Request,
+        at: Time,
+        route: Route,
+        grant: Option<Arc<SessionGrant>>,
+    ) -> Authorization {
         let mut gathering = Gathering {
             state: *self,
             at,
@@ -87,7 +102,7 @@ impl IamState<'_> {
             carried_by: None,
             identity_from_logs: false,
         };
-        gathering.add_caller();
+        gathering.add_caller(grant.as_deref());
         gathering.add_resource();
         gathering.add_resource_owner();
         let Gathering {
@@ -106,6 +121,7 @@ impl IamState<'_> {
             request,
             at,
             route,
+            grant,
             stack,
             carried_by: carried_by.cloned(),
             identity_from_logs,
@@ -114,7 +130,7 @@ impl IamState<'_> {
 }
 
 impl<'a> Gathering<'a> {
-    fn add_caller(&mut self) {
+    fn add_caller(&mut self, grant: Option<&SessionGrant>) {
         if self.request.identity().is_none() {
             return;
         }
@@ -149,8 +165,31 @@ impl<'a> Gathering<'a> {
         }
         self.add_identity_policies(&identity, caller);
         self.add_boundary(identity.boundary);
-        if caller.service == "sts" {
-            self.stack.unseen.push(Layer::Session);
+        match grant {
+            Some(grant) => self.add_session(grant),
+            None if caller.service == "sts" => self.stack.unseen.push(Layer::Session),
+            None => {}
+        }
+    }
+
+    /// A session's tags override its role's.
+    fn add_session(&mut self, grant: &SessionGrant) {
+        for (key, value) in &grant.tags {
+            self.request
+                .context
+                .set(format!("aws:PrincipalTag/{key}"), [value]);
+        }
+        if grant.has_policy() {
+            let inline = grant
+                .inline_policy
+                .iter()
+                .map(|document| document.policy(SESSION_POLICY));
+            let managed = grant
+                .policy_arns
+                .iter()
+                .map(|arn| self.state.managed_policy(arn, self.at));
+            let policies = inline.chain(managed).collect();
+            self.add_level(Layer::Session, SESSION_POLICY, policies);
         }
     }
 
@@ -187,11 +226,10 @@ impl<'a> Gathering<'a> {
         match boundary {
             Boundary::Absent => {}
             Boundary::Unknown => self.stack.unseen.push(Layer::Boundary),
-            Boundary::Policy(arn) => self.add_one(
-                Layer::Boundary,
-                arn,
-                self.state.managed_policy(arn, self.at),
-            ),
+            Boundary::Policy(arn) => {
+                let policy = self.state.managed_policy(arn, self.at);
+                self.add_level(Layer::Boundary, arn, vec![policy]);
+            }
         }
     }
 

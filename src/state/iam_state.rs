@@ -5,11 +5,11 @@ use std::sync::{Arc, LazyLock};
 use serde_json::json;
 
 use super::known::Known;
-use crate::edit::{Change, Edit, EditKind, Entity, EntityKind};
+use crate::edit::{Edit, EditKind, Entity, EntityKind};
+use crate::history::{Around, History, Item};
 use crate::model::{Arn, Coverage, Time};
 use crate::policy::{Document, Policy};
 use crate::snapshot::{self, Account, Listing, Snapshot};
-use crate::trail::History;
 
 /// Clocks differ by a second or two.
 const CLOCK_SKEW_SECONDS: i64 = 2;
@@ -21,14 +21,6 @@ pub(crate) struct IamState<'a> {
     history: &'a History,
     snapshot: &'a Snapshot,
     edits: &'a [Edit],
-}
-
-/// An entity's logged changes on either side of a moment, each side in time order.
-pub(super) struct Around<'a> {
-    /// To be applied.
-    pub earlier: Vec<&'a Change>,
-    /// To be undone.
-    pub later: Vec<&'a Change>,
 }
 
 pub(crate) struct StoredBucket<'a> {
@@ -111,7 +103,7 @@ impl<'a> IamState<'a> {
 
     /// Whether the logs show that a key, alias, provider or policy existed.
     pub fn existed(&self, entity: &Entity, at: Time) -> Known<'a, bool> {
-        let Around { earlier, later } = self.changes_around(entity, at, None);
+        let Around { earlier, later } = self.changes_around(entity, at, None, []);
         if let Some(&last) = earlier.last() {
             return Known::by(Some(last), !last.edit.kind.is_deletion());
         }
@@ -131,7 +123,7 @@ impl<'a> IamState<'a> {
         at: Time,
     ) -> Known<'a, &'a Document> {
         let stored_in = stored.and_then(|_| self.account(account));
-        let Around { earlier, later } = self.changes_around(entity, at, stored_in);
+        let Around { earlier, later } = self.changes_around(entity, at, stored_in, []);
         let last = earlier
             .into_iter()
             .rfind(|change| sets_document(&change.edit));
@@ -159,11 +151,13 @@ impl<'a> IamState<'a> {
         entity: &Entity,
         at: Time,
         stored_in: Option<&Account>,
+        stored_items: impl IntoIterator<Item = Item<'a>>,
     ) -> Around<'a> {
-        let (mut earlier, mut later): (Vec<_>, Vec<_>) = self
-            .history
-            .changes_to(entity)
-            .partition(|change| change.time <= at);
+        let timeline = self.history.changes_to(entity);
+        let Around {
+            mut earlier,
+            mut later,
+        } = timeline.around(at, stored_items.into_iter());
         if let Some(account) = stored_in {
             let captured = account.captured_at;
             later.retain(|change| captured.is_none_or(|captured| change.time <= captured));

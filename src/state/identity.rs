@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::iam_state::{IamState, is_created_after};
 use super::known::Known;
 use crate::edit::{Change, EditKind, Entity, EntityKind};
+use crate::history::Item;
 use crate::model::{Arn, Time};
 use crate::policy::{Document, Policy};
 use crate::snapshot::{self, Listing};
@@ -70,7 +71,12 @@ impl<'a> IamState<'a> {
             None => IdentityState::default(),
         };
         let entity = Entity::new(kind, account, name);
-        let changes = self.changes_around(&entity, at, stored.and(owner));
+        let changes = self.changes_around(
+            &entity,
+            at,
+            stored.and(owner),
+            stored.into_iter().flat_map(items_of),
+        );
         for change in changes.later.into_iter().rev() {
             state.undo(change);
         }
@@ -106,6 +112,13 @@ impl<'a> IamState<'a> {
             .value?
             .policy(&trust_policy_name(Arn::name_of(role)))
     }
+}
+
+fn items_of(stored: &snapshot::Identity) -> impl Iterator<Item = Item<'_>> {
+    let inline = stored.inline.keys().map(|name| Item::Inline(name));
+    let attached = stored.attached.iter().map(|arn| Item::Attached(arn));
+    let groups = stored.groups.iter().map(|name| Item::Linked(name));
+    inline.chain(attached).chain(groups)
 }
 
 pub(crate) fn trust_policy_name(role_name: &str) -> String {

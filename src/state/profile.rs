@@ -41,7 +41,7 @@ impl<'a> IamState<'a> {
         };
         // Each change to a profile settles all of its state, so only the nearest one counts.
         let entity = Entity::new(EntityKind::Profile, account, name);
-        let changes = self.changes_around(&entity, at, stored.and(owner));
+        let changes = self.changes_around(&entity, at, stored.and(owner), []);
         if let Some(&last) = changes.earlier.last() {
             state = ProfileState::after(&last.edit.kind, Some(last));
         } else if let Some(&next) = changes.later.first() {

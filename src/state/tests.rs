@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::{IamState, Route};
 use crate::edit::{Edit, EditKind, Entity, EntityKind};
+use crate::history::History;
 use crate::model::Time;
 use crate::policy::{Decision, Request};
 use crate::snapshot::{self, Snapshot};
-use crate::trail::History;
 
 const ROLE: &str = "arn:aws:iam::111122223333:role/app";
 const SHARED: &str = "arn:aws:iam::111122223333:policy/shared";

@@ -1,35 +1,61 @@
-//! A store's files, and the order of writing that survives a kill: parts are staged, one rename commits the batch that
-//! lists them, and only then do they move to where other tools look.
+//! A store's manifest and its batches, as both readers and the writer see them.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::trail::source::Scope;
-
-pub(crate) const MANIFEST: &str = "iamdx-store.json";
-const VERSION: u32 = 1;
+pub(super) const MANIFEST: &str = "iamdx-store.json";
+pub(super) const VERSION: u32 = 2;
+/// Version 1 remembered damage only in a note, with this between the file and the reason.
+const DAMAGE_IN_A_NOTE: &str = " was damaged when imported: ";
 
 #[derive(Serialize, Deserialize)]
-struct Manifest {
-    iamdx_store: u32,
+pub(super) struct Manifest {
+    pub iamdx_store: u32,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Batch {
+    /// Which extractor wrote the parts.
+    #[serde(default = "first_extractor")]
+    pub extractor: u32,
     /// Paths under the store.
     pub parts: Vec<String>,
     /// A hash for each imported file.
     pub sources: Vec<String>,
     /// What a scan of these events should say about them.
     pub notes: Vec<String>,
+    #[serde(default)]
+    pub damaged: Vec<Damage>,
+    /// Sources that an earlier batch found damaged, and this one whole.
+    #[serde(default)]
+    pub mended: Vec<String>,
 }
 
-pub(crate) fn is_store(path: &Path) -> bool {
+/// A source of which some records are not in the store.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Damage {
+    pub source: String,
+    /// As in `Batch::sources`. Empty if it is not known.
+    pub hash: String,
+    pub reason: String,
+}
+
+fn first_extractor() -> u32 {
+    1
+}
+
+pub(super) fn is_store(path: &Path) -> bool {
     path.join(MANIFEST).is_file()
+}
+
+/// Where a file waits until it is committed.
+pub(super) fn staged(store: &Path, path: &str) -> PathBuf {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    store.join("staging").join(format!("{name}.tmp"))
 }
 
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> io::Result<T> {
@@ -41,24 +67,15 @@ fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> io::Result<T> {
     })
 }
 
-fn batches(store: &Path) -> io::Result<Vec<Batch>> {
-    let Manifest {
-        iamdx_store: version,
-    } = read_json(&store.join(MANIFEST))?;
-    if version != VERSION {
-        return Err(io::Error::other(format!(
-            "the store has version {version}, and this iamdx reads {VERSION}; upgrade iamdx"
-        )));
-    }
-    let listing = fs::read_dir(store.join("batches"));
-    if listing
-        .as_ref()
-        .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
-        && !store.join("events").exists()
-    {
-        return Ok(Vec::new());
-    }
-    let mut paths = listing?
+/// In the order of their commits.
+pub(super) fn batch_files(store: &Path) -> io::Result<Vec<PathBuf>> {
+    let listing = match fs::read_dir(store.join("batches")) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !store.join("events").exists() => {
+            return Ok(Vec::new());
+        }
+        listing => listing?,
+    };
+    let mut paths = listing
         .map(|entry| Ok(entry?.path()))
         .collect::<io::Result<Vec<_>>>()?;
     paths.retain(|path| {
@@ -66,156 +83,61 @@ fn batches(store: &Path) -> io::Result<Vec<Batch>> {
             .is_some_and(|extension| extension == "json")
     });
     paths.sort();
-    let batches: Vec<Batch> = paths
-        .iter()
-        .map(|path| read_json(path))
-        .collect::<io::Result<_>>()?;
-    if batches
-        .iter()
-        .flat_map(|batch| &batch.parts)
-        .any(|part| !part.starts_with("events/") || part.contains(".."))
-    {
-        return Err(io::Error::other(
-            "a batch lists a file outside the store; import into a new store",
-        ));
+    Ok(paths)
+}
+
+pub(super) fn batches(store: &Path) -> io::Result<Vec<Batch>> {
+    let Manifest {
+        iamdx_store: version,
+    } = read_json(&store.join(MANIFEST))?;
+    if !(1..=VERSION).contains(&version) {
+        return Err(io::Error::other(format!(
+            "the store has version {version}, and this iamdx reads up to {VERSION}; upgrade iamdx"
+        )));
+    }
+    let mut batches = Vec::new();
+    for path in batch_files(store)? {
+        let mut batch: Batch = read_json(&path)?;
+        if batch
+            .parts
+            .iter()
+            .any(|part| !part.starts_with("events/") || part.contains(".."))
+        {
+            return Err(io::Error::other(
+                "a batch lists a file outside the store; import into a new store",
+            ));
+        }
+        batch.take_damage_from_notes();
+        batches.push(batch);
     }
     Ok(batches)
 }
 
-fn staged(store: &Path, part: &str) -> PathBuf {
-    store
-        .join("staging")
-        .join(format!("{}.tmp", part.rsplit('/').next().unwrap_or(part)))
-}
-
-/// The committed parts in scope, and the store's notes.
-pub(crate) fn parts(store: &Path, scope: &Scope) -> io::Result<(Vec<PathBuf>, Vec<String>)> {
-    let in_scope = |part: &&String| {
-        part.split('/')
-            .filter_map(|folder| folder.split_once('='))
-            .all(|(key, value)| match key {
-                "account" => scope.has_account(value),
-                "region" => scope.has_region(value),
-                _ => scope.has_date(&value.replace('-', "/")),
-            })
-    };
-    let batches = batches(store)?;
-    let place = |part: &String| {
-        Some(staged(store, part))
-            .filter(|path| path.exists())
-            .unwrap_or_else(|| store.join(part))
-    };
-    let mut notes: Vec<_> = batches
-        .iter()
-        .flat_map(|batch| batch.notes.clone())
-        .collect();
-    notes.sort();
-    notes.dedup();
-    Ok((
-        batches
-            .iter()
-            .flat_map(|batch| &batch.parts)
-            .filter(in_scope)
-            .map(place)
-            .collect(),
-        notes,
-    ))
-}
-
-/// The one writer of a store.
-pub(super) struct Writer {
-    store: PathBuf,
-    batches: usize,
-    /// The system releases it when the process ends, however it ends.
-    _lock: File,
-}
-
-fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = File::create(path)?;
-    file.write_all(bytes)?;
-    file.sync_data()
-}
-
-impl Writer {
-    /// Opens or creates the store and completes what a killed writer left. Also gives the files already imported.
-    pub fn open(store: &Path) -> io::Result<(Self, HashSet<String>)> {
-        fs::create_dir_all(store)?;
-        let is_foreign = |entry: fs::DirEntry| {
-            !["lock", "staging", MANIFEST]
-                .iter()
-                .any(|own| entry.file_name() == *own)
-        };
-        if fs::read_dir(store)?.flatten().any(is_foreign) && !is_store(store) {
-            return Err(io::Error::other(
-                "the folder holds other files and is no store; name a new or empty folder",
-            ));
-        }
-        let lock = File::options()
-            .create(true)
-            .append(true)
-            .open(store.join("lock"))?;
-        lock.try_lock().map_err(|error| match error {
-            fs::TryLockError::WouldBlock => {
-                io::Error::other("another import is writing to it; wait for that to end")
+impl Batch {
+    fn take_damage_from_notes(&mut self) {
+        for note in std::mem::take(&mut self.notes) {
+            match note.split_once(DAMAGE_IN_A_NOTE) {
+                Some((source, reason)) => self.damaged.push(Damage {
+                    source: source.into(),
+                    hash: String::new(),
+                    reason: reason.trim_end_matches('.').into(),
+                }),
+                None => self.notes.push(note),
             }
-            fs::TryLockError::Error(error) => error,
-        })?;
-        fs::create_dir_all(store.join("staging"))?;
-        let mut writer = Self {
-            store: store.to_owned(),
-            batches: 0,
-            _lock: lock,
-        };
-        if !is_store(store) {
-            writer.replace(
-                MANIFEST,
-                &Manifest {
-                    iamdx_store: VERSION,
-                },
-            )?;
         }
-        let batches = batches(store)?;
-        fs::create_dir_all(store.join("batches"))?;
-        batches.iter().try_for_each(|batch| writer.publish(batch))?;
-        fs::read_dir(store.join("staging"))?
-            .try_for_each(|entry| fs::remove_file(entry?.path()))?;
-        writer.batches = batches.len();
-        Ok((
-            writer,
-            batches
-                .into_iter()
-                .flat_map(|batch| batch.sources)
-                .collect(),
-        ))
     }
+}
 
-    /// Writes a part that no reader sees until a batch lists it.
-    pub fn stage(store: &Path, part: &str, bytes: &[u8]) -> io::Result<()> {
-        write_durably(&staged(store, part), bytes)
-    }
-
-    pub fn commit(&mut self, batch: &Batch) -> io::Result<()> {
-        self.batches += 1;
-        self.replace(&format!("batches/{:08}.json", self.batches), batch)?;
-        self.publish(batch)
-    }
-
-    fn replace(&self, path: &str, content: &impl Serialize) -> io::Result<()> {
-        let draft = staged(&self.store, path);
-        write_durably(&draft, &serde_json::to_vec_pretty(content)?)?;
-        fs::rename(draft, self.store.join(path))
-    }
-
-    fn publish(&self, batch: &Batch) -> io::Result<()> {
-        for part in batch
-            .parts
-            .iter()
-            .filter(|part| staged(&self.store, part).exists())
-        {
-            let path = self.store.join(part);
-            fs::create_dir_all(path.parent().unwrap_or(&self.store))?;
-            fs::rename(staged(&self.store, part), path)?;
+/// What no later import has mended, by source.
+pub(super) fn lasting_damage(batches: &[Batch]) -> BTreeMap<String, Damage> {
+    let mut lasting = BTreeMap::new();
+    for batch in batches {
+        for source in &batch.mended {
+            lasting.remove(source);
         }
-        Ok(())
+        for damage in &batch.damaged {
+            lasting.insert(damage.source.clone(), damage.clone());
+        }
     }
+    lasting
 }

@@ -1,9 +1,11 @@
-//! Normalised events as partitioned Parquet. docs/store.md describes the format.
+//! Events as partitioned Parquet. docs/store.md describes the format.
 
 mod import;
 mod layout;
+mod listing;
 mod part;
+mod row;
+mod writer;
 
 pub(crate) use import::{Imported, import};
-pub(crate) use layout::{MANIFEST, is_store, parts};
-pub(crate) use part::{collect_part, read_part};
+pub(crate) use listing::add_if_store;

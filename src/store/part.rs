@@ -1,319 +1,221 @@
-//! One Parquet file of a store.
+//! Reads one Parquet file of a store, of either version.
 
-use std::io::Cursor;
-use std::path::Path;
+use std::io::{self, Cursor};
+use std::path::PathBuf;
 
 use polars::prelude::*;
 use serde_json::json;
 
-use crate::model::{EventId, Skipped, Time};
-use crate::text::secrets::scrub;
-use crate::trail::collect::{Collector, is_iam_region};
-use crate::trail::history::Stamp;
-use crate::trail::names::{self, Names};
-use crate::trail::read::{Outcome, Visit, read_text};
-use crate::trail::record::Record;
-use crate::trail::source::explain_io;
-use crate::trail::{change, noise};
+use crate::model::{EventId, Time};
+use crate::trail::columns::{Call, Client, Grant};
+use crate::trail::frame::{Texts, narrow, wide};
+use crate::trail::names::{SEPARATOR, hash_as_name};
+use crate::trail::{BatchBuilder, Record, Stamp, Stored, Success, read_text};
 
-pub(super) struct Row {
-    pub time: Time,
-    pub account: Box<str>,
-    pub region: Box<str>,
-    id: EventId,
-    id_text: Box<str>,
-    service: Box<str>,
-    operation: Box<str>,
-    actor: Box<str>,
-    error_code: Option<Box<str>>,
-    is_read: bool,
-    pub call: u64,
-    names: Names,
-    /// ARNs that the call shows to exist, separated by spaces.
-    seen: Option<Box<str>>,
-    /// Only failures and identity changes are kept whole.
-    record: Option<Box<str>>,
-}
+const SHARED_COLUMNS: [&str; 5] = ["event_time", "id_key_1", "id_key_2", "record", "arns_seen"];
+const VERSION_1_COLUMNS: [&str; 3] = ["name_key_1", "name_key_2", "name_key_3"];
+const VERSION_2_COLUMNS: [&str; 3] = ["resource", "made_access_key_id", "network_activity"];
 
-impl Row {
-    pub fn new(record: &Record<'_>) -> Self {
-        let error = record.error();
-        let mut seen = Vec::new();
-        if error.is_none() {
-            names::sightings(record, &mut |arn| seen.push(arn.to_owned()));
-            seen.dedup();
-        }
-        let whole = match &error {
-            Some((code, message))
-                if noise::is_expected(record.service, record.operation, code, message) =>
-            {
-                let keys = [
-                    "eventTime",
-                    "eventSource",
-                    "eventName",
-                    "awsRegion",
-                    "errorCode",
-                    "errorMessage",
-                    "eventID",
-                    "sharedEventID",
-                    "addendum",
-                ];
-                let mut whole = record.scrubbed();
-                // A record without an id is known by its whole text.
-                whole
-                    .as_object_mut()
-                    .filter(|_| record.id.is_uuid())
-                    .into_iter()
-                    .for_each(|members| {
-                        members
-                            .retain(|key, _| keys.iter().any(|kept| kept.eq_ignore_ascii_case(key)))
-                    });
-                Some(whole)
-            }
-            _ => (error.is_some() || change::read(record).is_some()).then(|| record.scrubbed()),
-        };
-        Self {
-            time: record.time,
-            account: record.account.into(),
-            region: record.region.into(),
-            id: record.id,
-            id_text: record.id_text.into(),
-            service: record.service.into(),
-            operation: record.operation.into(),
-            actor: scrub(record.actor).into(),
-            error_code: error.map(|(code, _)| scrub(&code).into()),
-            is_read: record.is_read(),
-            call: record.call_key(),
-            names: names::names_of(record),
-            seen: (!seen.is_empty()).then(|| seen.join(" ").into()),
-            record: whole
-                .filter(|whole| !whole.is_null())
-                .map(|whole| whole.to_string().into()),
-        }
-    }
-}
-
-/// Cuts a partition's rows into parts small enough to be decoded side by side in little memory.
-pub(super) fn in_parts(rows: &[Row]) -> impl Iterator<Item = &[Row]> {
-    const DECODED_BYTES: usize = 4 << 20;
-    let bytes: usize = rows
-        .iter()
-        .map(|row| 100 + row.record.as_deref().map_or(0, str::len))
-        .sum();
-    rows.chunks(rows.len().div_ceil(bytes.div_ceil(DECODED_BYTES)))
-}
-
-/// The rows that are the first or the last to show some ARN. Those between add nothing.
-fn telling_rows(rows: &[Row]) -> foldhash::HashSet<usize> {
-    let mut ends = foldhash::HashMap::default();
-    for (at, row) in rows.iter().enumerate() {
-        for arn in row.seen.iter().flat_map(|seen| seen.split(' ')) {
-            let here = (
-                Stamp {
-                    time: row.time,
-                    id: row.id,
-                },
-                at,
-            );
-            let (first, last) = ends.entry(arn).or_insert((here, here));
-            (*first, *last) = (here.min(*first), here.max(*last));
-        }
-    }
-    ends.into_values()
-        .flat_map(|(first, last)| [first.1, last.1])
-        .collect()
-}
-
-pub(super) fn encode(rows: &[Row]) -> PolarsResult<Vec<u8>> {
-    fn text<'r>(name: &str, rows: &'r [Row], value: impl Fn(&'r Row) -> Option<&'r str>) -> Column {
-        StringChunked::from_iter_options(name.into(), rows.iter().map(value)).into_column()
-    }
-    let name = |index: usize| {
-        Column::new(
-            format!("name_key_{}", index + 1).into(),
-            rows.iter().map(|row| row.names[index]).collect::<Vec<_>>(),
-        )
-    };
-    let key = |name: &str, value: fn(&Row) -> u64| {
-        Column::new(name.into(), rows.iter().map(value).collect::<Vec<_>>())
-    };
-    let times = Int64Chunked::from_vec(
-        "event_time".into(),
-        rows.iter().map(|row| row.time.0 * 1000).collect(),
-    );
-    let telling = telling_rows(rows);
-    let seen = rows
-        .iter()
-        .enumerate()
-        .map(|(at, row)| row.seen.as_deref().filter(|_| telling.contains(&at)));
-    let columns = vec![
-        times
-            .into_datetime(TimeUnit::Milliseconds, None)
-            .into_column(),
-        text("event_id", rows, |row| Some(&row.id_text)),
-        text("account_id", rows, |row| Some(&row.account)),
-        text("aws_region", rows, |row| Some(&row.region)),
-        text("service", rows, |row| Some(&row.service)),
-        text("operation", rows, |row| Some(&row.operation)),
-        text("actor", rows, |row| Some(&row.actor)),
-        text("error_code", rows, |row| row.error_code.as_deref()),
-        Column::new(
-            "read_only".into(),
-            rows.iter().map(|row| row.is_read).collect::<Vec<_>>(),
-        ),
-        StringChunked::from_iter_options("arns_seen".into(), seen).into_column(),
-        text("record", rows, |row| row.record.as_deref()),
-        key("id_key_1", |row| row.id.0),
-        key("id_key_2", |row| row.id.1),
-        key("call_key", |row| row.call),
-        name(0),
-        name(1),
-        name(2),
-    ];
-    let mut bytes = Vec::new();
-    let writer = ParquetWriter::new(&mut bytes)
-        .with_compression(ParquetCompression::Snappy)
-        .set_parallel(false);
-    writer.finish(&mut DataFrame::new(rows.len(), columns)?)?;
-    Ok(bytes)
-}
+pub(super) struct Part(pub PathBuf);
 
 /// Ends a part's name, so that damage is found before the decoder meets it.
 pub(super) fn checksum(bytes: &[u8]) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes))
 }
 
-fn with_part(path: &Path, read: impl FnOnce(&[u8]) -> PolarsResult<()>) -> Outcome {
-    let name = path.display().to_string();
-    let result = std::fs::read(path)
-        .map_err(|error| explain_io(&error))
-        .and_then(|bytes| {
-            if !name.contains(&checksum(&bytes)) {
-                return Err("this part of the store is damaged; import into a new store".into());
-            }
-            read(&bytes).map_err(|error| error.to_string())
-        });
-    match result {
-        Ok(()) => Outcome {
-            files: 1,
-            ..Outcome::default()
-        },
-        Err(cause) => Outcome {
-            skipped: vec![Skipped::new(&name, cause)],
-            ..Outcome::default()
-        },
+impl Part {
+    fn bytes(&self) -> io::Result<Vec<u8>> {
+        let bytes = std::fs::read(&self.0)?;
+        if !self.0.to_string_lossy().contains(&checksum(&bytes)) {
+            return Err(io::Error::other(
+                "this part of the store is damaged; import into a new store",
+            ));
+        }
+        Ok(bytes)
+    }
+}
+
+impl Stored for Part {
+    fn add_to(&self, batch: &mut BatchBuilder, source: u32) -> io::Result<()> {
+        add_rows(&self.bytes()?, batch, source).map_err(io::Error::other)
+    }
+
+    fn each_record(&self, visit: &mut dyn FnMut(&Record<'_>)) -> io::Result<()> {
+        visit_rows(&self.bytes()?, visit).map_err(io::Error::other)
     }
 }
 
 /// Those columns, each in one piece.
 fn decode(part: &[u8], columns: &[&str]) -> PolarsResult<DataFrame> {
-    let reader = ParquetReader::new(Cursor::new(part))
-        .with_columns(Some(columns.iter().map(|&name| name.into()).collect()));
+    let names = columns.iter().map(|&name| name.into()).collect();
+    let reader = ParquetReader::new(Cursor::new(part)).with_columns(Some(names));
     let mut frame = reader.read_parallel(ParallelStrategy::None).finish()?;
     frame.rechunk_mut();
     Ok(frame)
 }
 
 fn times(frame: &DataFrame) -> PolarsResult<impl Iterator<Item = Time>> {
-    Ok(frame
+    let milliseconds = frame
         .column("event_time")?
         .datetime()?
         .physical()
-        .cont_slice()?
+        .cont_slice()?;
+    Ok(milliseconds
         .iter()
         .map(|milliseconds| Time(milliseconds / 1000)))
 }
 
-const FOR_DIAGNOSIS: [&str; 11] = [
-    "event_time",
-    "operation",
-    "read_only",
-    "arns_seen",
-    "record",
-    "id_key_1",
-    "id_key_2",
-    "call_key",
-    "name_key_1",
-    "name_key_2",
-    "name_key_3",
-];
-
-pub(crate) fn collect_part(path: &Path, source: u32, collector: &mut Collector) -> Outcome {
-    let region =
-        |folder: &std::ffi::OsStr| Some(is_iam_region(folder.to_str()?.strip_prefix("region=")?));
-    collector.saw_iam_region |= path.iter().rev().find_map(region) == Some(true);
-    with_part(path, |part| {
-        let frame = decode(part, &FOR_DIAGNOSIS)?;
-        let text = |name| PolarsResult::Ok(frame.column(name)?.str()?.downcast_as_array());
-        let wide = |name| frame.column(name)?.u64()?.cont_slice();
-        let narrow = |name| frame.column(name)?.u32()?.cont_slice();
-        let (operations, seen, records) = (text("operation")?, text("arns_seen")?, text("record")?);
-        let (calls, high, low) = (wide("call_key")?, wide("id_key_1")?, wide("id_key_2")?);
-        let names = [
-            narrow("name_key_1")?,
-            narrow("name_key_2")?,
-            narrow("name_key_3")?,
-        ];
-        let reads = frame.column("read_only")?.bool()?.downcast_as_array();
-        // A UUID is whole in its keys, and its text is the largest column.
-        let has_odd_ids = high.iter().any(|&high| !EventId(high, 0).is_uuid());
-        let ids = has_odd_ids
-            .then(|| decode(part, &["event_id"]))
-            .transpose()?;
-        let ids = ids
-            .as_ref()
-            .map(|ids| ids.column("event_id")?.str())
-            .transpose()?;
-        for (at, time) in times(&frame)?.enumerate() {
-            if let Some(record) = records.get(at) {
-                read_text(record, &mut |record| collector.add(record, source));
-                continue;
-            }
-            let stamp = Stamp {
-                time,
-                id: EventId(high[at], low[at]),
-            };
-            collector.count(stamp, ids.and_then(|ids| ids.get(at)).unwrap_or_default());
-            collector.add_success(
-                calls[at],
-                [names[0][at], names[1][at], names[2][at]],
-                stamp,
-                reads.value(at),
-            );
-            if let Some(seen) = seen.get(at) {
-                seen.split(' ')
-                    .for_each(|arn| collector.add_sighting(arn, stamp, || operations.value(at)));
-            }
-        }
-        Ok(())
-    })
+/// What each version keeps of a success, beside its call.
+enum Details<'f> {
+    /// Only hashes of its resource's names, where 0 is none.
+    Version1([&'f [u32]; 3]),
+    Version2(Box<Readable<'f>>),
 }
 
-/// Visits every row as a record, with only the stored fields where it was not kept whole.
-pub(crate) fn read_part(path: &Path, visit: Visit<'_>) -> Outcome {
-    let columns = [
-        "event_time",
-        "event_id",
-        "account_id",
-        "aws_region",
-        "service",
-        "operation",
-        "actor",
-        "record",
-    ];
-    with_part(path, |part| {
-        let frame = decode(part, &columns)?;
-        for (at, time) in times(&frame)?.enumerate() {
-            let cell = |name| PolarsResult::Ok(frame.column(name)?.str()?.get(at));
-            let summary = json!({
-                "eventTime": time, "eventSource": cell("service")?, "eventName": cell("operation")?, "awsRegion": cell("aws_region")?,
-                "userIdentity": {"arn": cell("actor")?}, "recipientAccountId": cell("account_id")?, "eventID": cell("event_id")?,
-            });
-            read_text(
-                &cell("record")?.map_or_else(|| summary.to_string(), str::to_owned),
-                visit,
-            );
+struct Readable<'f> {
+    clients: Texts<14>,
+    grants: Texts<3>,
+    resource_and_key: Texts<2>,
+    network_activity: &'f BooleanChunked,
+}
+
+impl<'f> Details<'f> {
+    fn columns(part: &[u8]) -> PolarsResult<Vec<&'static str>> {
+        let schema = ParquetReader::new(Cursor::new(part)).schema()?;
+        Ok(if schema.contains(VERSION_1_COLUMNS[0]) {
+            VERSION_1_COLUMNS.into()
+        } else {
+            [&Client::COLUMNS[..], &Grant::COLUMNS, &VERSION_2_COLUMNS].concat()
+        })
+    }
+
+    fn of(frame: &'f DataFrame) -> PolarsResult<Self> {
+        if frame.schema().contains(VERSION_1_COLUMNS[0]) {
+            let [first, second, third] = VERSION_1_COLUMNS.map(|name| narrow(frame, name));
+            return Ok(Self::Version1([first?, second?, third?]));
         }
-        Ok(())
-    })
+        Ok(Self::Version2(Box::new(Readable {
+            clients: Client::texts(frame)?,
+            grants: Grant::texts(frame)?,
+            resource_and_key: Texts::new(frame, ["resource", "made_access_key_id"])?,
+            network_activity: frame.column("network_activity")?.bool()?,
+        })))
+    }
+
+    fn add(&self, row: u32, stamp: Stamp, call: Call<'_>, id_text: &str, batch: &mut BatchBuilder) {
+        match self {
+            Self::Version1(columns) => {
+                let hashes = columns
+                    .iter()
+                    .map(|column| column[row as usize])
+                    .filter(|&hash| hash != 0);
+                let names: Vec<_> = hashes.map(hash_as_name).collect();
+                let resource = &names.join(&SEPARATOR.to_string());
+                batch.has_hashed_names = true;
+                batch.add_success(
+                    &Success {
+                        stamp,
+                        call,
+                        client: Client::default(),
+                        resource,
+                    },
+                    id_text,
+                );
+            }
+            Self::Version2(readable) => {
+                if readable
+                    .network_activity
+                    .downcast_as_array()
+                    .value(row as usize)
+                {
+                    return;
+                }
+                let client = Client::from_values(readable.clients.row(row));
+                let [resource, made_key] = readable.resource_and_key.row(row);
+                batch.add_success(
+                    &Success {
+                        stamp,
+                        call,
+                        client,
+                        resource,
+                    },
+                    id_text,
+                );
+                if !made_key.is_empty() {
+                    batch.add_session(made_key, Grant::from_values(readable.grants.row(row)));
+                }
+            }
+        }
+    }
+}
+
+fn add_rows(part: &[u8], batch: &mut BatchBuilder, source: u32) -> PolarsResult<()> {
+    let frame = decode(
+        part,
+        &[
+            &SHARED_COLUMNS[..],
+            &Call::COLUMNS,
+            &Details::columns(part)?,
+        ]
+        .concat(),
+    )?;
+    let details = Details::of(&frame)?;
+    let calls = Call::texts(&frame)?;
+    let texts = Texts::new(&frame, ["record", "arns_seen"])?;
+    let (high, low) = (wide(&frame, "id_key_1")?, wide(&frame, "id_key_2")?);
+    // A UUID is whole in its keys, and its text is the largest column.
+    let has_odd_ids = high.iter().any(|&high| !EventId(high, 0).is_uuid());
+    let ids = if has_odd_ids {
+        Some(Texts::new(&decode(part, &["event_id"])?, ["event_id"])?)
+    } else {
+        None
+    };
+
+    for (row, time) in (0..).zip(times(&frame)?) {
+        let [record, arns_seen] = texts.row(row);
+        if !record.is_empty() {
+            read_text(record, &mut |record| batch.add_record(record, source));
+            continue;
+        }
+        let stamp = Stamp {
+            time,
+            id: EventId(high[row as usize], low[row as usize]),
+        };
+        let call = Call::from_values(calls.row(row));
+        let [id_text] = ids.as_ref().map_or([""], |ids| ids.row(row));
+        batch.count(time, call.aws_region);
+        details.add(row, stamp, call, id_text, batch);
+        for arn in arns_seen.split_terminator(' ') {
+            batch.see(arn, stamp, call.operation);
+        }
+    }
+    Ok(())
+}
+
+fn visit_rows(part: &[u8], visit: &mut dyn FnMut(&Record<'_>)) -> PolarsResult<()> {
+    let frame = decode(
+        part,
+        &[&["event_time", "event_id", "record"][..], &Call::COLUMNS].concat(),
+    )?;
+    let calls = Call::texts(&frame)?;
+    let texts = Texts::new(&frame, ["event_id", "record"])?;
+    for (row, time) in (0..).zip(times(&frame)?) {
+        let [event_id, record] = texts.row(row);
+        if !record.is_empty() {
+            read_text(record, visit);
+            continue;
+        }
+        let call = Call::from_values(calls.row(row));
+        let summary = json!({
+            "eventTime": time,
+            "eventSource": call.service,
+            "eventName": call.operation,
+            "awsRegion": call.aws_region,
+            "userIdentity": {"arn": call.actor},
+            "recipientAccountId": call.account_id,
+            "eventID": event_id,
+        });
+        read_text(&summary.to_string(), visit);
+    }
+    Ok(())
 }

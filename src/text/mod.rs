@@ -7,10 +7,20 @@ mod read;
 pub(crate) mod secrets;
 mod words;
 
+use std::borrow::Cow;
+
 pub(crate) use members::{find_member, member, member_items, member_text};
 pub(crate) use quote::{hcl_inner, identifier, json_inner, printable, shell_word};
 pub(crate) use read::{NotText, decode, is_binary, read_at_most};
 pub(crate) use words::{counted, first_word, shorten};
+
+/// The text without secrets, and with nothing in it that a terminal would act on.
+pub(crate) fn clean(text: &str) -> Cow<'_, str> {
+    match secrets::scrub(text) {
+        Cow::Borrowed(text) => printable(text),
+        Cow::Owned(text) => printable(&text).into_owned().into(),
+    }
+}
 
 /// A regular expression from a literal, compiled on first use.
 macro_rules! pattern {

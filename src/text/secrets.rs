@@ -145,6 +145,17 @@ pub(crate) fn scrub_json(value: &mut Value) {
     }
 }
 
+/// An access key id as `scrub` leaves it: its first and last four characters.
+pub(crate) fn masked_key(key: &str) -> String {
+    const SHOWN: usize = 4;
+    match (key.get(..SHOWN), key.get(key.len().saturating_sub(SHOWN)..)) {
+        (Some(start), Some(end)) if key.len() > 2 * SHOWN => {
+            super::printable(&[start, "…", end].concat()).into_owned()
+        }
+        _ => super::printable(key).into_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

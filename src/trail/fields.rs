@@ -44,17 +44,13 @@ fields!(
     shared_id = "sharedEventID",
     endpoint = "vpcEndpointId",
     tls = "tlsDetails",
-    addendum = "addendum"
+    addendum = "addendum",
+    event_type = "eventType",
+    category = "eventCategory"
 );
 
 /// Keys that most records have and nothing reads.
-const UNREAD: [&str; 5] = [
-    "eventVersion",
-    "eventType",
-    "managementEvent",
-    "eventCategory",
-    "additionalEventData",
-];
+const UNREAD: [&str; 3] = ["eventVersion", "managementEvent", "additionalEventData"];
 
 /// The index of the spare value, which takes every member that is not read.
 const NO_FIELD: usize = KEYS.len();

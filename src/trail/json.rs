@@ -5,6 +5,10 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
+use crate::text::pattern;
+
 /// Times a byte, gives that byte eight times: a word is searched eight bytes at once.
 const ONES: u64 = 0x0101_0101_0101_0101;
 const HIGH_BITS: u64 = ONES << 7;
@@ -38,7 +42,7 @@ impl<'a> Json<'a> {
     fn unusual_text(self) -> Cow<'a, str> {
         match self.0 {
             [b'"', inner @ .., b'"'] => {
-                serde_json::from_slice(self.0).map_or_else(|_| lossy(inner), Cow::Owned)
+                serde_json::from_slice(self.0).map_or_else(|_| repaired(inner), Cow::Owned)
             }
             b"null" | [b'{' | b'[', ..] => Cow::Borrowed(""),
             scalar => lossy(scalar),
@@ -58,9 +62,22 @@ impl<'a> Json<'a> {
         self.0.first() == Some(&b'"')
     }
 
-    /// Decodes all of it. Null if it is broken.
-    pub fn value(self) -> serde_json::Value {
-        serde_json::from_str(&lossy(self.0)).unwrap_or_default()
+    /// Decodes all of it. What is broken becomes null, and takes nothing around it along.
+    pub fn value(self) -> Value {
+        if let Ok(value) = serde_json::from_slice(self.0) {
+            return value;
+        }
+        // The reader has limited how deep a record nests.
+        match self.0.first() {
+            Some(b'{') => Value::Object(
+                self.members()
+                    .map(|(key, value)| (key.text().into(), value.value()))
+                    .collect(),
+            ),
+            Some(b'[') => self.items().map(Self::value).collect(),
+            Some(b'"') => self.text().into(),
+            _ => Value::Null,
+        }
     }
 
     /// Keys come with their quotes, as values do.
@@ -104,6 +121,20 @@ impl<'a> Json<'a> {
             }
         }
     }
+}
+
+/// The inside of a string that is not sound. CloudTrail cuts long text, even between the two
+/// halves of an escaped character.
+#[cold]
+fn repaired(inner: &[u8]) -> Cow<'_, str> {
+    let text = lossy(inner);
+    let escapes =
+        pattern!(r"(?i-u)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})|\\\\");
+    let whole = escapes.replace_all(&text, |found: &regex::Captures<'_>| match found.get(1) {
+        Some(_half) => char::REPLACEMENT_CHARACTER.to_string(),
+        None => found[0].to_owned(),
+    });
+    serde_json::from_str::<String>(&format!("\"{whole}\"")).map_or(text, Cow::Owned)
 }
 
 /// Sets the high bit of the first byte that is `byte`, and perhaps of later ones.
@@ -189,6 +220,11 @@ pub(super) fn string_length(text: &[u8]) -> Option<usize> {
             _ => at += 1,
         }
     }
+}
+
+/// For a part of a record that was kept as its text.
+pub(crate) fn lenient_json(text: &str) -> Value {
+    Json(text.as_bytes()).value()
 }
 
 /// The length of the value that starts the text, which is no string.

@@ -1,27 +1,44 @@
-//! Finds, inflates and decodes CloudTrail logs, and answers questions about what they show.
+//! From the bytes of CloudTrail logs to `EventBatch`es.
+//!
+//! `source` lists the logs and `read` cuts each into `Record`s, whatever its packaging. The
+//! `BatchBuilder` takes from every record what the `columns` hold. `history` asks the questions.
 
-pub(crate) mod change;
-pub(crate) mod collect;
+mod batch;
+mod builder;
+mod client;
+pub(crate) mod columns;
+mod dictionary;
+mod extract;
 mod failure;
 mod fields;
-mod frames;
-pub(crate) mod history;
-mod identity;
+pub(crate) mod frame;
 mod json;
-pub(crate) mod load;
 pub(crate) mod names;
-pub(crate) mod noise;
-pub(crate) mod read;
-pub(crate) mod record;
+mod noise;
+mod parallel;
+mod progress;
+mod read;
+mod record;
 mod reread;
-pub(crate) mod source;
+mod session;
+mod shelf;
+mod sightings;
+mod source;
 
-pub(crate) use change::CHANGE_OPERATIONS;
-pub(crate) use failure::event_from_json;
-pub(crate) use history::{Failure, History, Sighting, Stamp};
-pub(crate) use load::{Progress, load};
-pub(crate) use names::name_key;
+pub(crate) use batch::{EventBatch, Stamp, Stamps};
+pub(crate) use builder::{BatchBuilder, Success};
+pub(crate) use client::client_of;
+pub(crate) use failure::{FailedCall, events_in_json};
+pub(crate) use json::lenient_json;
+pub(crate) use noise::is_expected;
+pub(crate) use parallel::{coverage_of, in_parallel};
+pub(crate) use progress::Progress;
 #[cfg(feature = "internals")]
 pub(crate) use read::athena_struct;
+pub(crate) use read::{Decoder, Outcome, read_text};
+pub(crate) use record::Record;
 pub(crate) use reread::{RereadError, activity_around, record_of};
-pub(crate) use source::{Inputs, Scope, Source};
+pub(crate) use session::made_by;
+pub(crate) use shelf::{Shelf, Shelved};
+pub(crate) use sightings::sightings;
+pub(crate) use source::{Inputs, Place, Scope, Source, Stored, explain_io};

@@ -1,290 +1,327 @@
-//! Which resources a call is about. A denial names an ARN where the later success names a parameter, so both are
-//! reduced to the bare name and hashed. Stores hold these hashes, so they are fixed.
-
-use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
+//! Which resources a call is about.
+//!
+//! A denial gives an ARN where the later success gives a parameter, so both are reduced to bare
+//! names: `arn:aws:ecs:…:service/prod/api` and `{cluster: prod, service: api}` are both `api` and
+//! `prod`. A success answers a failure only if it has every one of the failure's names.
 
 use super::json::Json;
 use super::record::Record;
-use crate::model::Arn;
+use crate::model::{Arn, is_account_id};
+use crate::text::clean;
 
-/// Unused places are 0. The first is the one that stands for the call.
-pub(crate) type Names = [u32; 3];
+/// Stands between names, which are sorted. No name holds one.
+pub(crate) const SEPARATOR: char = '\t';
+/// The failure is about no resource in particular. No names at all mean that it is not known.
+pub(crate) const ANY: &str = "*";
 
-/// The key of a resource in a call logged by `account`, or 0 when the text names none in particular.
-pub(crate) fn name_key(resource: &str, account: &str) -> u32 {
-    let arn = Arn::parse(resource);
-    let name = bare_name(resource, arn);
-    if name.is_empty() || name.ends_with('*') {
-        return 0;
-    }
-    let owner = match arn {
-        // Their ids are unique, and are given bare even across accounts.
-        Some(arn) if matches!(arn.service, "kms" | "ec2") => None,
-        Some(arn) => Some(arn.account),
-        None => resource
-            .strip_prefix("https://sqs.")
-            .and_then(|url| url.split('/').nth(1)),
-    };
-    // A namesake in another account is another resource.
-    let seed = owner
-        .filter(|owner| *owner != account)
-        .and_then(|owner| owner.parse().ok())
-        .unwrap_or(0);
-    xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), seed) as u32 | 1
+const MAX_DEPTH: u8 = 4;
+const NAMING_ENDINGS: [&str; 10] = [
+    "name",
+    "id",
+    "arn",
+    "url",
+    "identifier",
+    "role",
+    "cluster",
+    "service",
+    "qualifier",
+    "taskdefinition",
+];
+/// These differ from one attempt to the next, whatever the resource.
+const PASSING_ENDINGS: [&str; 7] = [
+    "requestid",
+    "versionid",
+    "uploadid",
+    "externalid",
+    "sessionname",
+    "logstreamname",
+    "changesetname",
+];
+/// What lies under these describes something, and names no resource.
+const DESCRIPTIONS: [&str; 5] = ["context", "tag", "filter", "policy", "environment"];
+
+struct Names<'a> {
+    /// The account that logged the call.
+    account: &'a str,
+    names: Vec<String>,
 }
 
-fn bare_name<'r>(resource: &'r str, arn: Option<Arn<'r>>) -> &'r str {
-    let Some(arn) = arn else {
-        let name = if resource.starts_with("https://sqs.") {
-            resource.rsplit('/').next().unwrap_or(resource)
-        } else {
-            resource
-        };
-        // IAM's denials say `role NAME`.
-        let kinds = [
-            "role ",
-            "user ",
-            "group ",
-            "policy ",
-            "instance profile ",
-            "alias/",
-            "/",
-        ];
-        return kinds
-            .iter()
-            .find_map(|kind| name.strip_prefix(kind))
-            .unwrap_or(name);
+/// The names in a call's parameters and under its `resources`.
+pub(crate) fn of_call(record: &Record<'_>) -> String {
+    let parameters = record.fields.parameters;
+    let mut names = Names {
+        account: record.account,
+        names: Vec::new(),
     };
-    let name = arn
+    let bucket = if record.service == "s3" {
+        parameters.get("bucketName").text()
+    } else {
+        "".into()
+    };
+    if !bucket.is_empty() {
+        let object = parameters.get("key").text();
+        let name = if object.is_empty() {
+            bucket
+        } else {
+            [&bucket, "/", &object].concat().into()
+        };
+        return clean(&name).into_owned();
+    }
+    if record.operation.starts_with("AssumeRole") {
+        names.add(&parameters.get("roleArn").text());
+        return names.joined();
+    }
+    names.add_members(parameters, MAX_DEPTH);
+    for listed in record.fields.resources.items() {
+        names.add(&listed.get("ARN").text());
+    }
+    names.joined()
+}
+
+/// The names of resources as a message gives them, in a call that `account` logged.
+pub(crate) fn of_resources<'r>(
+    resources: impl IntoIterator<Item = &'r str>,
+    account: &str,
+) -> String {
+    let mut names = Names {
+        account,
+        names: Vec::new(),
+    };
+    for resource in resources {
+        names.add(resource);
+    }
+    names.joined()
+}
+
+impl Names<'_> {
+    fn joined(mut self) -> String {
+        self.names.sort_unstable();
+        self.names.dedup();
+        self.names.join(SEPARATOR.encode_utf8(&mut [0; 4]))
+    }
+
+    fn add_members(&mut self, object: Json<'_>, depth: u8) {
+        for (key, value) in object.members() {
+            let key = key.text().to_ascii_lowercase();
+            let is_naming = names_a_resource(&key);
+            let is_nested = depth > 0 && !DESCRIPTIONS.iter().any(|word| key.contains(word));
+            for value in std::iter::once(value).chain(value.items()) {
+                if value.is_text() && is_naming {
+                    self.add(&value.text());
+                } else if is_nested {
+                    self.add_members(value, depth - 1);
+                }
+            }
+        }
+    }
+
+    fn add(&mut self, resource: &str) {
+        if resource.ends_with('*') {
+            return;
+        }
+        let Some(arn) = Arn::parse(resource) else {
+            let (owner, name) = plain_name(resource);
+            self.push(owner, name);
+            return;
+        };
+        // Their ids are unique, and are given bare even across accounts.
+        let owner = if matches!(arn.service, "kms" | "ec2") {
+            ""
+        } else {
+            arn.account
+        };
+        for name in names_in(arn) {
+            self.push(owner, name);
+        }
+    }
+
+    /// A namesake in another account is another resource.
+    fn push(&mut self, owner: &str, name: &str) {
+        let name = clean(name);
+        if owner != self.account && is_account_id(owner) {
+            self.names.push(format!("{owner}:{name}"));
+        } else if !name.is_empty() {
+            self.names.push(name.into_owned());
+        }
+    }
+}
+
+/// Takes the key in lower case.
+fn names_a_resource(key: &str) -> bool {
+    let singular = key.strip_suffix('s').unwrap_or(key);
+    let is_naming = key == "iaminstanceprofile"
+        || NAMING_ENDINGS
+            .iter()
+            .any(|ending| singular.ends_with(ending));
+    is_naming
+        && !PASSING_ENDINGS
+            .iter()
+            .any(|ending| singular.ends_with(ending))
+}
+
+/// The owner, where the text tells it, and the name.
+fn plain_name(resource: &str) -> (&str, &str) {
+    if let Some(url) = resource.strip_prefix("https://sqs.") {
+        let mut parts = url.rsplit('/');
+        let name = parts.next().unwrap_or(url);
+        return (parts.next().unwrap_or_default(), name);
+    }
+    // IAM's denials say `role NAME`.
+    let kinds = [
+        "role ",
+        "user ",
+        "group ",
+        "policy ",
+        "instance profile ",
+        "alias/",
+        "/",
+    ];
+    (
+        "",
+        kinds
+            .iter()
+            .find_map(|kind| resource.strip_prefix(kind))
+            .unwrap_or(resource),
+    )
+}
+
+fn names_in(arn: Arn<'_>) -> Vec<&str> {
+    let path = arn
         .resource
         .get(arn.kind().len() + 1..)
         .unwrap_or(arn.resource);
-    let name = name[..name
-        .bytes()
-        .position(|byte| byte == b':')
-        .unwrap_or(name.len())]
-        .trim_start_matches('/');
+    let parts = path.split(['/', ':']);
     match arn.service {
-        "s3" => arn.resource,
-        "secretsmanager" => name
-            .rsplit_once('-')
-            .filter(|parts| parts.1.len() == 6)
-            .map_or(name, |parts| parts.0),
-        "ssm" | "logs" | "ecr" | "kms" => name,
-        "dynamodb" | "cloudformation" => name.split('/').next().unwrap_or(name),
-        _ => name.rsplit('/').next().unwrap_or(name),
+        "s3" => vec![arn.resource],
+        "iam" | "sts" => vec![arn.name()],
+        "secretsmanager" => vec![without_random_suffix(path)],
+        // Their names hold slashes. A log stream counts as its group.
+        "ssm" | "logs" | "ecr" | "kms" => path.trim_start_matches('/').split(':').take(1).collect(),
+        // `table/NAME/index/NAME`
+        "dynamodb" => parts.step_by(2).collect(),
+        // `stack/NAME/ID`
+        "cloudformation" => parts.take(1).collect(),
+        _ => parts.collect(),
     }
+}
+
+/// A secret's whole ARN ends in six random characters, but callers may leave them out. An ending
+/// that a person could have chosen is kept, since `db-master` is not `db-reader`.
+fn without_random_suffix(secret: &str) -> &str {
+    let Some((name, suffix)) = secret.rsplit_once('-') else {
+        return secret;
+    };
+    let letters = suffix.as_bytes();
+    let looks_random = letters.len() == 6
+        && letters.iter().all(u8::is_ascii_alphanumeric)
+        && letters.iter().any(u8::is_ascii_lowercase)
+        && letters[1..].iter().any(u8::is_ascii_uppercase);
+    if looks_random { name } else { secret }
 }
 
 /// The instance profile that a call hands over, by name or ARN.
-pub(crate) fn profile_parameter<'a>(record: &Record<'a>) -> Option<Json<'a>> {
-    fn search(value: Json<'_>, depth: u8) -> Option<Json<'_>> {
-        value
-            .members()
-            .find_map(|(key, value)| match key.is_key("iamInstanceProfile") {
-                true => [value, value.get("name"), value.get("arn")]
-                    .into_iter()
-                    .find(|name| name.is_text()),
-                false if depth > 0 => search(value, depth - 1),
-                false => None,
-            })
-    }
-    static MENTION: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("amInstanceProfile"));
-    let parameters = record.fields.parameters;
-    (matches!(record.service, "ec2" | "autoscaling")
-        && MENTION.find(&parameters.searchable()).is_some())
-    .then(|| search(parameters, 2))?
-}
-
-pub(crate) fn names_of(record: &Record<'_>) -> Names {
-    let parameters = record.fields.parameters;
-    let only = |name: &str| [name_key(name, record.account), 0, 0];
-    if record.service == "s3" {
-        let (bucket, object) = (
-            parameters.get("bucketName").text(),
-            parameters.get("key").text(),
-        );
-        return if object.is_empty() {
-            only(&bucket)
+pub(super) fn profile_parameter(parameters: Json<'_>, depth: u8) -> Option<Json<'_>> {
+    parameters.members().find_map(|(key, value)| {
+        if key.is_key("iamInstanceProfile") {
+            [value, value.get("name"), value.get("arn")]
+                .into_iter()
+                .find(|name| name.is_text())
         } else {
-            only(&[&bucket, "/", &object].concat())
-        };
-    }
-    if record.operation.starts_with("AssumeRole") {
-        return only(&parameters.get("roleArn").text());
-    }
-    let listed = record
-        .fields
-        .resources
-        .items()
-        .map(|resource| resource.get("ARN"));
-    // The first three by their keys, so that the order of the members does not matter.
-    let mut named = [const { None }; 3];
-    for (key, value) in parameters.members().filter(|(_, value)| value.is_text()) {
-        let mut entry = Some((key.text(), value)).filter(|(key, _)| names_a_resource(key));
-        for place in &mut named {
-            let comes_first = |(key, _): &(Cow<'_, str>, _)| {
-                place
-                    .as_ref()
-                    .is_none_or(|(known, _): &(Cow<'_, str>, _)| key < known)
-            };
-            if entry.as_ref().is_some_and(comes_first) {
-                std::mem::swap(place, &mut entry);
-            }
+            profile_parameter(value, depth.checked_sub(1)?)
         }
-    }
-    let named = named.into_iter().flatten().map(|(_, value)| value);
-    let mut names = [0; 3];
-    let mut count = 0;
-    for name in profile_parameter(record)
-        .into_iter()
-        .chain(named)
-        .chain(listed)
-    {
-        let key = name_key(&name.text(), record.account);
-        if key != 0 && !names.contains(&key) {
-            names[count] = key;
-            count += 1;
-            if count == names.len() {
-                break;
-            }
-        }
-    }
-    names
+    })
 }
 
-fn names_a_resource(key: &str) -> bool {
-    // The last eight letters in lower case, so that each ending is one comparison.
-    let tail = key
-        .bytes()
-        .rev()
-        .take(8)
-        .fold((0_u64, 0), |(tail, shift), byte| {
-            (tail | u64::from(byte | 0x20) << shift, shift + 8)
-        })
-        .0;
-    let ends = |ending: &[u8]| {
-        tail << (64 - 8 * ending.len())
-            == ending
-                .iter()
-                .fold(0_u64, |word, &byte| word << 8 | u64::from(byte))
-                << (64 - 8 * ending.len())
+/// A name as version 1 of the store has it, which kept only a hash.
+pub(crate) fn hashed(name: &str) -> String {
+    let (seed, name) = match name.split_once(':') {
+        Some((owner, name)) if is_account_id(owner) => (owner.parse().unwrap_or(0), name),
+        _ => (0, name),
     };
-    let is_named = ends(b"name")
-        | ends(b"id")
-        | ends(b"arn")
-        | ends(b"url")
-        | ends(b"entifier")
-        | ends(b"role")
-        | ends(b"cluster")
-        | ends(b"service");
-    is_named && !ends(b"equestid") && !ends(b"ersionid")
+    hash_as_name(xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), seed) as u32 | 1)
 }
 
-/// A table, since random key ids defeat the prediction of branches.
-static IN_AN_ARN: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0_u8);
-    while byte < 128 {
-        table[byte as usize] =
-            byte.is_ascii_alphanumeric() || matches!(byte, b':' | b'/' | b'-' | b'_');
-        byte += 1;
-    }
-    table
-};
-
-/// The keys, aliases, roles and OIDC providers whose existence a successful call shows.
-pub(crate) fn sightings(record: &Record<'_>, see: &mut dyn FnMut(&str)) {
-    static KMS: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(":kms:"));
-    let fields = record.fields;
-    if record.operation.starts_with("AssumeRole") {
-        let provider = (record.operation == "AssumeRoleWithWebIdentity")
-            .then(|| fields.response.get("provider"));
-        let arns = std::iter::once(fields.parameters.get("roleArn"))
-            .chain(provider)
-            .map(Json::text);
-        return arns
-            .filter(|arn| arn.starts_with("arn:"))
-            .for_each(|arn| see(&arn));
-    }
-    if record.operation == "GetOpenIDConnectProvider" {
-        return see(&fields.parameters.get("openIDConnectProviderArn").text());
-    }
-    for part in [fields.resources, fields.parameters, fields.response]
-        .into_iter()
-        .filter(|part| part.0.len() > "arn:aws:kms:::key/".len())
-    {
-        let text = &*part.searchable();
-        for at in KMS.find_iter(text) {
-            let is_part = |byte: &&u8| IN_AN_ARN[usize::from(**byte)];
-            let (start, end) = (
-                at - text[..at].iter().rev().take_while(is_part).count(),
-                at + text[at..].iter().take_while(is_part).count(),
-            );
-            // A pattern in a policy shows nothing.
-            let arn = std::str::from_utf8(&text[start..end])
-                .ok()
-                .filter(|_| text.get(end) != Some(&b'*'));
-            if let Some(arn) = arn.filter(|arn| {
-                Arn::parse(arn).is_some_and(|arn| arn.resource.len() > "alias/".len())
-            }) {
-                see(arn);
-            }
-        }
-    }
+pub(crate) fn hash_as_name(hash: u32) -> String {
+    format!("#{hash:08x}")
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
 
-    #[test]
-    fn a_namesake_in_another_account_has_another_key() {
-        let key = |resource| name_key(resource, "1");
-        assert_ne!(key("arn:aws:iam::2:role/ci"), key("arn:aws:iam::3:role/ci"));
-        assert_ne!(
-            key("arn:aws:sqs:eu-west-1:2:jobs"),
-            key("https://sqs.eu-west-1.amazonaws.com/1/jobs")
-        );
-        assert_eq!(
-            key("arn:aws:sqs:eu-west-1:2:jobs"),
-            key("https://sqs.eu-west-1.amazonaws.com/2/jobs")
-        );
+    const OWN: &str = "111122223333";
+
+    fn of_arn(service: &str, resource: &str) -> String {
+        of_resources(
+            [&*format!("arn:aws:{service}:eu-west-1:{OWN}:{resource}")],
+            OWN,
+        )
+    }
+
+    fn of_parameters(parameters: Value) -> String {
+        let mut names = Names {
+            account: OWN,
+            names: Vec::new(),
+        };
+        names.add_members(Json(parameters.to_string().as_bytes()), MAX_DEPTH);
+        names.joined()
     }
 
     #[test]
-    fn an_arn_and_its_parameter_share_a_key() {
-        let name_key = |resource| name_key(resource, "1");
-        for (arn, parameter) in [
+    fn an_arn_and_its_parameters_have_the_same_names() {
+        let queue = format!("https://sqs.eu-west-1.amazonaws.com/{OWN}/jobs");
+        let instances = json!({"instancesSet": {"items": [{"instanceId": "i-1"}]}});
+        for (service, resource, parameters) in [
             (
-                "arn:aws:secretsmanager:eu-west-1:1:secret:app/db-AbC123",
-                "app/db",
+                "secretsmanager",
+                "secret:app/db-AbC123",
+                json!({"secretId": "app/db"}),
             ),
-            ("arn:aws:ssm:eu-west-1:1:parameter/app/db", "/app/db"),
-            ("arn:aws:iam::1:role/team/ci", "ci"),
-            ("role ci", "ci"),
+            ("ssm", "parameter/app/db", json!({"names": ["/app/db"]})),
+            ("iam", "role/team/ci", json!({"roleName": "ci"})),
             (
-                "arn:aws:dynamodb:eu-west-1:1:table/orders/index/by-day",
-                "orders",
-            ),
-            (
-                "arn:aws:logs:eu-west-1:1:log-group:/aws/lambda/f:log-stream:x",
-                "/aws/lambda/f",
+                "dynamodb",
+                "table/t/index/i",
+                json!({"tableName": "t", "indexName": "i"}),
             ),
             (
-                "arn:aws:sqs:eu-west-1:1:jobs",
-                "https://sqs.eu-west-1.amazonaws.com/1/jobs",
+                "logs",
+                "log-group:/a/f:log-stream:x",
+                json!({"logGroupName": "/a/f", "logStreamName": "y"}),
             ),
-            ("arn:aws:s3:::b/k/1", "b/k/1"),
+            ("sqs", "jobs", json!({"queueUrl": queue})),
+            (
+                "ecs",
+                "service/prod/api",
+                json!({"cluster": "prod", "service": "api"}),
+            ),
+            ("ec2", "instance/i-1", instances),
         ] {
-            assert_eq!(name_key(arn), name_key(parameter), "{arn}");
+            assert_eq!(
+                of_arn(service, resource),
+                of_parameters(parameters),
+                "{resource}"
+            );
         }
-        assert_ne!(
-            name_key("arn:aws:ssm:eu-west-1:1:parameter/app/db"),
-            name_key("/other/db")
-        );
-        assert_eq!(name_key("arn:aws:ec2:eu-west-1:1:instance/*"), 0);
+    }
+
+    #[test]
+    fn similar_resources_have_different_names() {
+        for (service, one, other) in [
+            ("secretsmanager", "secret:db-master", "secret:db-reader"),
+            ("secretsmanager", "secret:db-Master", "secret:db-Reader"),
+            ("secretsmanager", "secret:db-prod01", "secret:db-prod02"),
+            ("ssm", "parameter/app/db", "parameter/other/db"),
+            ("ecs", "service/prod/api", "service/dev/api"),
+            ("glue", "table/sales/orders", "table/test/orders"),
+            ("lambda", "function:f:prod", "function:f:dev"),
+        ] {
+            assert_ne!(of_arn(service, one), of_arn(service, other));
+        }
+        let elsewhere = of_resources(["arn:aws:sqs:eu-west-1:444455556666:jobs"], OWN);
+        assert_ne!(elsewhere, of_arn("sqs", "jobs"));
+        assert_eq!(of_arn("ec2", "instance/*"), "");
     }
 }

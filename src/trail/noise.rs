@@ -2,39 +2,41 @@
 
 use crate::message::normal_code;
 
-/// Judges the operation and the code together: a missing role matters to AttachRolePolicy, and not to GetRole.
+const PROBES: [&str; 8] = [
+    "Get",
+    "List",
+    "Describe",
+    "Head",
+    "BatchGet",
+    "Delete",
+    "Revoke",
+    "Deregister",
+];
+
+/// Judges the operation and the code together: a missing role matters to AttachRolePolicy, and not
+/// to GetRole.
 pub(crate) fn is_expected(service: &str, operation: &str, code: &str, message: &str) -> bool {
     let code = normal_code(code);
-    let starts = |verbs: &[&str]| verbs.iter().any(|verb| operation.starts_with(verb));
-    let throttled = code.contains("throttl")
-        || matches!(
-            code.as_str(),
-            "requestlimitexceeded" | "toomanyrequests" | "slowdown"
-        );
-    let absent = code.starts_with("nosuch")
-        || code.contains("notfound")
-        || code.contains("nonexistent")
-        || code.contains("doesnotexist");
+    let is_probe = PROBES.iter().any(|verb| operation.starts_with(verb));
     // KMS says "not found" of a key that is in another account or region.
-    let about_a_key = service == "kms" || code.contains("kms");
-    let probe = starts(&[
-        "Get",
-        "List",
-        "Describe",
-        "Head",
-        "BatchGet",
-        "Delete",
-        "Revoke",
-        "Deregister",
-    ]);
-    throttled
-        || absent && probe && !about_a_key
-        || matches!(
-            code.as_str(),
-            "dryrunoperation" | "conditionalcheckfailed" | "notmodified" | "preconditionfailed"
-        )
-        || code == "resourcealreadyexists" && starts(&["CreateLogGroup", "CreateLogStream"])
-        || service == "cloudformation"
-            && (probe && message.ends_with("does not exist")
-                || message.starts_with("No updates are"))
+    let is_about_a_key = service == "kms" || code.contains("kms");
+    match code.as_str() {
+        "requestlimitexceeded" | "toomanyrequests" | "slowdown" => true,
+        "dryrunoperation" | "conditionalcheckfailed" | "notmodified" | "preconditionfailed" => true,
+        "resourcealreadyexists" => matches!(operation, "CreateLogGroup" | "CreateLogStream"),
+        _ if code.contains("throttl") => true,
+        _ if is_probe && is_absence(&code) && !is_about_a_key => true,
+        _ if service == "cloudformation" => {
+            (is_probe && message.ends_with("does not exist"))
+                || message.starts_with("No updates are")
+        }
+        _ => false,
+    }
+}
+
+fn is_absence(code: &str) -> bool {
+    code.starts_with("nosuch")
+        || ["notfound", "nonexistent", "doesnotexist"]
+            .iter()
+            .any(|word| code.contains(word))
 }

@@ -2,11 +2,15 @@
 
 use std::borrow::Cow;
 
+use super::batch::Stamp;
 use super::fields::Fields;
-use super::identity;
 use super::json::Json;
 use crate::message::{service_of, without_api_version};
 use crate::model::{EventId, Time};
+use crate::text::secrets::scrub_json;
+use crate::text::shorten;
+
+const MAX_TIME_CHARACTERS: usize = 40;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum RecordError {
@@ -22,7 +26,7 @@ pub(crate) enum RecordError {
 }
 
 pub(crate) struct Record<'a> {
-    pub text: &'a [u8],
+    text: &'a [u8],
     pub fields: &'a Fields<'a>,
     pub time: Time,
     pub id: EventId,
@@ -31,32 +35,33 @@ pub(crate) struct Record<'a> {
     pub region: &'a str,
     pub service: &'a str,
     pub operation: &'a str,
-    /// The same for all sessions of a role.
-    pub actor: &'a str,
 }
 
-impl Record<'_> {
+/// How a call failed.
+pub(crate) struct Failed<'a> {
+    pub code: Cow<'a, str>,
+    pub message: Cow<'a, str>,
+}
+
+impl<'a> Record<'a> {
     /// Hands the record to `visit`, or says why it cannot be placed.
-    pub fn visit(
+    pub(super) fn visit(
         text: &[u8],
         fields: &Fields<'_>,
         visit: &mut dyn FnMut(&Record<'_>),
     ) -> Result<(), RecordError> {
-        let Some(time) = Time::parse(&fields.time.text()) else {
-            let time = fields.time.text();
+        let time = fields.time.text();
+        let Some(time) = Time::parse(&time) else {
             return Err(match time.as_ref() {
                 "" => RecordError::NoTime,
-                time => RecordError::Time(crate::text::shorten(time, 40).into_owned()),
+                time => RecordError::Time(shorten(time, MAX_TIME_CHARACTERS).into_owned()),
             });
         };
-        let (name, source, id_text) = (
-            fields.name.text(),
-            fields.source.text(),
-            fields.event_id.text(),
-        );
+        let name = fields.name.text();
         if name.is_empty() {
             return Err(RecordError::NoName);
         }
+        let id_text = fields.event_id.text();
         let account = if fields.account.is_absent() {
             fields.identity.get("accountId")
         } else {
@@ -67,52 +72,54 @@ impl Record<'_> {
             fields,
             time,
             id: if id_text.is_empty() {
-                EventId::hashed(text)
+                stand_in_id(text)
             } else {
                 EventId::of(&id_text)
             },
             id_text: &id_text,
             account: &account.text(),
             region: &fields.region.text(),
-            service: service_of(&source),
+            service: service_of(&fields.source.text()),
             operation: without_api_version(&name),
-            actor: &identity::actor(fields.identity),
         });
         Ok(())
     }
 
-    /// The same for every call of one operation by one actor in one account and region. Stores hold it, so it is fixed.
-    pub fn call_key(&self) -> u64 {
-        let parts = [
-            self.actor,
+    pub fn stamp(&self) -> Stamp {
+        Stamp {
+            time: self.time,
+            id: self.id,
+        }
+    }
+
+    /// The values of its `Call`, as the record spells them.
+    pub fn call<'c>(&'c self, actor: &'c str) -> [&'c str; 5] {
+        [
+            actor,
             self.account,
             self.region,
             self.service,
             self.operation,
-        ];
-        parts.iter().fold(0, |seed, part| {
-            xxhash_rust::xxh3::xxh3_64_with_seed(part.as_bytes(), seed)
-        })
+        ]
     }
 
-    /// Whether the call only reads. AssumeRole does not count, because a race needs its exact times.
     pub fn is_read(&self) -> bool {
-        let by_name = || {
-            ["Get", "List", "Describe", "Head", "BatchGet", "Lookup"]
-                .iter()
-                .any(|verb| self.operation.starts_with(verb))
-        };
-        let flagged = if self.fields.read_only.is_absent() {
-            by_name()
-        } else {
-            self.fields.read_only.0 == b"true"
-                || self.fields.read_only.text().eq_ignore_ascii_case("true")
-        };
-        flagged && !self.operation.starts_with("AssumeRole")
+        const VERBS: [&str; 6] = ["Get", "List", "Describe", "Head", "BatchGet", "Lookup"];
+        if self.fields.read_only.is_absent() {
+            return VERBS.iter().any(|verb| self.operation.starts_with(verb));
+        }
+        self.fields.read_only.text().eq_ignore_ascii_case("true")
     }
 
-    /// The error's code and message, if the call failed.
-    pub fn error(&self) -> Option<(Cow<'_, str>, Cow<'_, str>)> {
+    /// Whether a VPC endpoint logged it, and not the service that was called.
+    #[inline]
+    pub fn is_network_activity(&self) -> bool {
+        self.fields.event_type.is_key("AwsVpceEvent")
+            || self.fields.category.is_key("NetworkActivity")
+    }
+
+    #[inline]
+    pub fn error(&self) -> Option<Failed<'a>> {
         let Fields {
             error_code,
             error_message,
@@ -120,7 +127,11 @@ impl Record<'_> {
             ..
         } = *self.fields;
         if error_code.is_absent() && error_message.is_absent() {
-            return (self.operation == "CreateFleet").then(|| fleet_error(response))?;
+            return if self.operation == "CreateFleet" {
+                fleet_error(response)
+            } else {
+                None
+            };
         }
         let message = if error_message.is_absent() {
             response.get("message")
@@ -128,35 +139,45 @@ impl Record<'_> {
             error_message
         };
         let code = error_code.text();
-        Some((
-            if code.is_empty() {
+        Some(Failed {
+            code: if code.is_empty() {
                 "Failure".into()
             } else {
                 code
             },
-            message.text(),
-        ))
+            message: message.text(),
+        })
     }
 
     /// The whole record without secrets.
     pub fn scrubbed(&self) -> serde_json::Value {
-        let mut value = Json(self.text).value();
-        crate::text::secrets::scrub_json(&mut value);
-        value
+        scrubbed(self.text)
     }
 }
 
+fn scrubbed(text: &[u8]) -> serde_json::Value {
+    let mut value = Json(text).value();
+    scrub_json(&mut value);
+    value
+}
+
+/// For a record without an id. It is the same however the record is spelt, and in a store.
+#[cold]
+fn stand_in_id(text: &[u8]) -> EventId {
+    let mut value = scrubbed(text);
+    value.sort_all_objects();
+    EventId::hashed(value.to_string().as_bytes())
+}
+
 /// CreateFleet reports its failures inside a successful response.
-fn fleet_error(response: Json<'_>) -> Option<(Cow<'_, str>, Cow<'_, str>)> {
+fn fleet_error(response: Json<'_>) -> Option<Failed<'_>> {
     let response = response.get("CreateFleetResponse");
     let item = response.get("errorSet").get("item");
     let first = item.items().next().unwrap_or(item);
     let failed =
         response.get("fleetInstanceSet").is_absent() && !first.get("errorCode").is_absent();
-    failed.then(|| {
-        (
-            first.get("errorCode").text(),
-            first.get("errorMessage").text(),
-        )
+    failed.then(|| Failed {
+        code: first.get("errorCode").text(),
+        message: first.get("errorMessage").text(),
     })
 }

@@ -6,18 +6,28 @@ use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::builder::BatchBuilder;
+use super::record::Record;
 use crate::model::{Skipped, Time, is_account_id};
-use crate::store;
 use crate::text::counted;
 
 pub(crate) type Reader = Box<dyn Read + Send>;
 pub(crate) type Opener = Arc<dyn Fn() -> io::Result<Reader> + Send + Sync>;
 
+/// Events that are in columns already. `store` implements it.
+pub(crate) trait Stored: Send + Sync {
+    /// `source` is the index that its failures are to be found again by.
+    fn add_to(&self, batch: &mut BatchBuilder, source: u32) -> io::Result<()>;
+
+    /// With only the stored fields, where a record was not kept whole.
+    fn each_record(&self, visit: &mut dyn FnMut(&Record<'_>)) -> io::Result<()>;
+}
+
 #[derive(Clone)]
 pub(crate) enum Place {
     File(PathBuf),
     /// One Parquet file of a store.
-    Part(PathBuf),
+    Stored(Arc<dyn Stored>),
     Stream(Opener),
     /// A pipe's content, in a file without a name that goes when the process does.
     Spooled(Arc<File>),
@@ -61,11 +71,30 @@ impl Source {
         }
     }
 
+    pub fn stored(name: String, part: Arc<dyn Stored>) -> Self {
+        Self {
+            name,
+            place: Place::Stored(part),
+            named: true,
+        }
+    }
+
+    fn file(path: PathBuf, named: bool) -> Self {
+        Self {
+            name: path.display().to_string(),
+            place: Place::File(path),
+            named,
+        }
+    }
+
     /// The same source, able to be read more than once even if it is a pipe.
     pub fn rereadable(&self) -> io::Result<Self> {
-        if !matches!(&self.place, Place::Stream(_))
-            && !matches!(&self.place, Place::File(path) if path.exists() && !path.is_file())
-        {
+        let is_pipe = match &self.place {
+            Place::Stream(_) => true,
+            Place::File(path) => path.exists() && !path.is_file(),
+            _ => false,
+        };
+        if !is_pipe {
             return Ok(self.clone());
         }
         let mut copy = tempfile::tempfile()?;
@@ -78,7 +107,10 @@ impl Source {
 
     pub(crate) fn open(&self) -> io::Result<Reader> {
         match &self.place {
-            Place::File(path) | Place::Part(path) => Ok(Box::new(File::open(path)?)),
+            Place::File(path) => Ok(Box::new(File::open(path)?)),
+            Place::Stored(_) => Err(io::Error::other(
+                "it is part of a store; import the logs themselves",
+            )),
             Place::Spooled(file) => {
                 let mut file = Arc::clone(file);
                 file.rewind()?;
@@ -106,36 +138,40 @@ impl Scope {
     }
 
     pub fn has_region(&self, region: &str) -> bool {
-        self.regions.is_empty() || self.regions.iter().any(|wanted| wanted == region)
+        self.regions.is_empty()
+            || self
+                .regions
+                .iter()
+                .any(|wanted| wanted.eq_ignore_ascii_case(region))
     }
 
     /// Takes a year, a month or a day, as `2026`, `2026/03` or `2026/03/09`.
     pub fn has_date(&self, date: &str) -> bool {
-        let cut = |time: Time| {
-            time.format("%Y/%m/%d")
-                .chars()
-                .take(date.len())
-                .collect::<String>()
-        };
-        self.from.is_none_or(|from| *date >= *cut(from))
-            && self.to.is_none_or(|to| *date <= *cut(to))
+        let [from, to] = [self.from, self.to].map(|time| {
+            Some(
+                time?
+                    .format("%Y/%m/%d")
+                    .chars()
+                    .take(date.len())
+                    .collect::<String>(),
+            )
+        });
+        from.is_none_or(|from| *date >= *from) && to.is_none_or(|to| *date <= *to)
     }
 
     /// What this scope leaves unread, for the report.
     pub fn note(&self, place: &str) -> Option<String> {
-        let list = |noun, names: &[String]| {
-            (!names.is_empty()).then(|| format!("{noun} other than {}", names.join(", ")))
-        };
-        let day = |side, time: Option<Time>| {
-            time.map(|time| format!("days {side} {}", time.format("%Y-%m-%d")))
-        };
-        let parts = [
-            list("accounts", &self.accounts),
-            list("regions", &self.regions),
-            day("before", self.from),
-            day("after", self.to),
-        ];
-        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        let mut parts = Vec::new();
+        for (noun, names) in [("accounts", &self.accounts), ("regions", &self.regions)] {
+            if !names.is_empty() {
+                parts.push(format!("{noun} other than {}", names.join(", ")));
+            }
+        }
+        for (side, time) in [("before", self.from), ("after", self.to)] {
+            if let Some(time) = time {
+                parts.push(format!("days {side} {}", time.format("%Y-%m-%d")));
+            }
+        }
         (!parts.is_empty()).then(|| format!("Not read from {place}: {}.", parts.join("; ")))
     }
 }
@@ -153,95 +189,68 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    /// Adds a file, a folder, a store, or `-` for standard input.
-    pub fn add_path(&mut self, path: &Path, scope: &Scope) {
-        let name = path.display().to_string();
-        if name == "-" {
+    /// Adds a file, a folder, or `-` for standard input. `add_store` is offered each folder first,
+    /// and says whether it took it.
+    pub fn add_path(&mut self, path: &Path, add_store: &dyn Fn(&mut Self, &Path) -> bool) {
+        if path == Path::new("-") {
             self.sources.push(Source::stream(
                 "standard input",
                 Arc::new(|| Ok(Box::new(io::stdin()))),
             ));
-        } else if store::is_store(path) {
-            self.add_store(path, scope);
         } else if path.is_dir() {
-            self.add_folder(path, scope);
+            self.add_folder(path, add_store);
         } else {
-            self.sources.push(Source {
-                name,
-                place: Place::File(path.to_owned()),
-                named: true,
-            });
+            self.sources.push(Source::file(path.to_owned(), true));
         }
     }
 
-    fn add_store(&mut self, path: &Path, scope: &Scope) {
-        let name = path.display().to_string();
-        match store::parts(path, scope) {
-            Ok((parts, notes)) => {
-                self.sources.extend(parts.into_iter().map(|part| Source {
-                    name: part.display().to_string(),
-                    place: Place::Part(part),
-                    named: true,
-                }));
-                self.notes
-                    .extend(notes.into_iter().chain(scope.note(&name)));
-            }
-            Err(cause) => self.skipped.push(Skipped::new(&name, cause)),
-        }
-    }
-
-    fn add_folder(&mut self, folder: &Path, scope: &Scope) {
+    fn add_folder(&mut self, folder: &Path, add_store: &dyn Fn(&mut Self, &Path) -> bool) {
         let before = (self.sources.len(), self.skipped.len());
-        let (mut linked, mut special) = (HashSet::new(), 0);
+        let mut has_store = false;
+        let mut linked = HashSet::new();
+        let mut special = 0;
         let mut walk = walkdir::WalkDir::new(folder)
             .follow_links(true)
             .sort_by(|one, other| one.path().as_os_str().cmp(other.path().as_os_str()))
             .into_iter();
         while let Some(entry) = walk.next() {
             match entry {
-                // Links that meet again would otherwise multiply the walk.
-                Ok(entry)
-                    if entry.file_type().is_dir()
-                        && entry.path_is_symlink()
-                        && !linked.insert(entry.path().canonicalize().ok()) =>
-                {
-                    walk.skip_current_dir();
-                }
-                Ok(entry) if entry.file_name() == store::MANIFEST => {
-                    self.add_store(entry.path().parent().unwrap_or(folder), scope);
-                    walk.skip_current_dir();
+                Ok(entry) if entry.file_type().is_dir() => {
+                    // Links that meet again would otherwise multiply the walk.
+                    if entry.path_is_symlink() && !linked.insert(entry.path().canonicalize().ok()) {
+                        walk.skip_current_dir();
+                    } else if add_store(self, entry.path()) {
+                        has_store = true;
+                        walk.skip_current_dir();
+                    }
                 }
                 Ok(entry) if entry.file_type().is_file() => {
-                    self.sources.push(Source {
-                        name: entry.path().display().to_string(),
-                        place: Place::File(entry.into_path()),
-                        named: false,
-                    });
+                    self.sources.push(Source::file(entry.into_path(), false))
                 }
-                Ok(entry) => special += usize::from(!entry.file_type().is_dir()),
-                Err(error) => {
-                    let path = error.path().unwrap_or(folder).display().to_string();
-                    let cause = error.io_error().map_or(
-                        "a symbolic link leads back to its own folder; remove the link".into(),
-                        explain_io,
-                    );
-                    self.skipped.push(Skipped::new(&path, cause));
-                }
+                Ok(_) => special += 1,
+                Err(error) => self.skipped.push(unwalkable(folder, &error)),
             }
         }
+        let name = folder.display().to_string();
         if special > 0 {
-            self.notes.push(format!(
-                "Not read in {}: {}.",
-                folder.display(),
-                counted(special, "socket, pipe or device")
-            ));
+            let special = counted(special, "socket, pipe or device");
+            self.notes.push(format!("Not read in {name}: {special}."));
         }
-        if before == (self.sources.len(), self.skipped.len()) {
-            self.skipped.push(Skipped::new(
-                &folder.display().to_string(),
-                "the folder holds no files",
-            ));
+        if !has_store && before == (self.sources.len(), self.skipped.len()) {
+            self.skipped
+                .push(Skipped::new(&name, "the folder holds no files"));
         }
+    }
+}
+
+fn unwalkable(folder: &Path, error: &walkdir::Error) -> Skipped {
+    let path = error.path().unwrap_or(folder).display().to_string();
+    match error.io_error() {
+        Some(cause) => Skipped::new(&path, explain_io(cause)),
+        None => Skipped::new(
+            &path,
+            "a symbolic link leads back to its own folder; remove the link",
+        ),
     }
 }
 

@@ -28,7 +28,7 @@ static DEMO: LazyLock<Report> = LazyLock::new(|| {
         ..Sources::default()
     };
     let loaded = Loaded::for_scan(&sources, None, &Progress::default()).unwrap();
-    Engine::default().scan(&loaded, &Filter::default())
+    Engine::default().scan(&loaded, &Filter::default(), None)
 });
 
 fn showing(report: Report, width: u16, height: u16) -> App {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::outcome::{Outcome, Proof, Weight, cite_around};
 use crate::diagnose::case::Case;
 use crate::edit::{Change, Entity, EntityKind};
+use crate::history::Class;
 use crate::model::Arn;
 use crate::text::member_text;
 
@@ -52,10 +53,11 @@ pub(super) fn history(case: &Case<'_>) -> Outcome {
 /// The creation that took the name; or the deletion before, or the creation after, a vain search.
 fn telling_change<'a>(case: &Case<'a>, entity: &Entity, is_taken: bool) -> Option<&'a Change> {
     let changes = case.state.history().changes_to(entity);
-    let lifetimes =
-        changes.filter(|change| change.edit.kind.is_creation() || change.edit.kind.is_deletion());
-    let (earlier, later): (Vec<_>, Vec<_>) = lifetimes.partition(|change| change.time <= case.at);
-    match (earlier.last(), later.first()) {
+    let lifetime = [Class::Creation, Class::Deletion];
+    match (
+        changes.last(&lifetime, case.at),
+        changes.next(&lifetime, case.at),
+    ) {
         (Some(last), _) if last.edit.kind.is_creation() == is_taken => Some(last),
         (_, Some(next)) if next.edit.kind.is_creation() && !is_taken => Some(next),
         _ => None,

@@ -4,6 +4,7 @@ use super::outcome::{Input, Outcome, Proof, Weight, cite_around};
 use crate::diagnose::case::Case;
 use crate::diagnose::cite;
 use crate::edit::{EditKind, Entity, EntityKind, KeyState};
+use crate::history::Class;
 use crate::model::{Arn, Confidence, Evidence, is_account_id};
 
 /// The shortest wait before a scheduled deletion.
@@ -201,12 +202,11 @@ pub(super) fn unusable(case: &Case<'_>) -> Outcome {
 
 /// As KMS spells it, with what shows it.
 fn key_state<'a>(case: &Case<'a>, sought: &Sought<'_>) -> Option<(&'a str, Evidence)> {
-    for change in case.state.history().changes_to(&sought.entity()).rev() {
-        if change.time <= case.at
-            && let EditKind::KeyState(state) = change.edit.kind
-        {
-            return Some((state.as_str(), cite::change(case.state, change)));
-        }
+    let changes = case.state.history().changes_to(&sought.entity());
+    if let Some(change) = changes.last(&[Class::Setting], case.at)
+        && let EditKind::KeyState(state) = change.edit.kind
+    {
+        return Some((state.as_str(), cite::change(case.state, change)));
     }
     let Sought {
         resource,

@@ -203,11 +203,21 @@ pub(super) fn key_policy_blocks(case: &Case<'_>) -> Outcome {
     }
 }
 
+/// Only the record that made the session shows its policy, so no other input is asked for.
+pub(super) fn session_blocks(case: &Case<'_>) -> Outcome {
+    if case
+        .authorization()
+        .is_some_and(|found| found.grant.is_some())
+    {
+        blocks(case, Layer::Session)
+    } else {
+        Outcome::Silent
+    }
+}
+
 /// No input holds endpoint policies, so this can only rule the cause out.
 pub(super) fn endpoint_used(case: &Case<'_>) -> Outcome {
-    let mut context = case.event().into_iter().flat_map(|event| &event.context);
-    let is_direct = context.any(|(key, value)| *key == "aws:SourceVpce" && value.is_empty());
-    if is_direct && case.symptom.layer.is_none() {
+    if case.came_through_no_endpoint() && case.symptom.layer.is_none() {
         return Outcome::Fails("the call came through no VPC endpoint".into());
     }
     Outcome::Silent

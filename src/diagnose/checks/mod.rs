@@ -28,6 +28,7 @@ pub(super) fn run(check: Check, case: &Case<'_>, by_text: bool) -> Outcome {
         Check::ScpBlocks => layers::blocks(case, Layer::Scp),
         Check::RcpBlocks => layers::blocks(case, Layer::Rcp),
         Check::BoundaryBlocks => layers::blocks(case, Layer::Boundary),
+        Check::SessionBlocks => layers::session_blocks(case),
         Check::ResourcePolicyBlocks => layers::resource_policy_blocks(case),
         Check::KeyPolicyBlocks => layers::key_policy_blocks(case),
         Check::EndpointUsed => layers::endpoint_used(case),

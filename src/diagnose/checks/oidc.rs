@@ -7,6 +7,7 @@ use super::outcome::{Input, Outcome, Proof, Weight};
 use crate::diagnose::case::Case;
 use crate::diagnose::cite;
 use crate::edit::{Change, Entity, EntityKind};
+use crate::history::Class;
 use crate::model::{Arn, Confidence, Layer};
 use crate::policy::{Cited, Miss, Policy, Request, Truth, wildcard_match};
 use crate::snapshot::Listing;
@@ -226,6 +227,8 @@ fn creation_of_provider<'a>(case: &Case<'a>) -> Option<&'a Change> {
         case.account(),
         case.targets.oidc_url.as_ref()?,
     );
-    let mut changes = case.state.history().changes_to(&entity);
-    changes.rfind(|change| change.time <= case.at && change.edit.kind.is_creation())
+    case.state
+        .history()
+        .changes_to(&entity)
+        .last(&[Class::Creation], case.at)
 }

@@ -4,7 +4,7 @@ use super::outcome::{Input, Outcome, Proof, Weight};
 use crate::diagnose::case::Case;
 use crate::diagnose::cite;
 use crate::edit::{EditKind, EntityKind};
-use crate::model::{Arn, Confidence, Evidence, Time};
+use crate::model::{Arn, Confidence, Evidence};
 use crate::snapshot::Listing;
 use crate::state::Occupant;
 
@@ -106,13 +106,7 @@ fn profile_holding<'a>(
     let logged = case
         .state
         .history()
-        .changes_between(Time::MIN, case.at)
-        .iter()
-        .rfind(|change| {
-            change.account == account
-                && change.edit.entity.kind() == EntityKind::Profile
-                && matches!(&change.edit.kind, EditKind::Link(role) if role == name)
-        });
+        .last_into_profile(account, name, case.at);
     if let Some(change) = logged {
         return Some((&change.name, cite::change(case.state, change)));
     }

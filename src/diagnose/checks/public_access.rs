@@ -4,6 +4,7 @@ use super::outcome::{Input, Outcome, Proof, Weight};
 use crate::diagnose::case::Case;
 use crate::diagnose::cite;
 use crate::edit::{EditKind, Entity, EntityKind};
+use crate::history::Class;
 use crate::model::{Confidence, Evidence};
 use crate::policy::Policy;
 use crate::text::member;
@@ -69,22 +70,17 @@ struct Setting<'s> {
 
 impl Setting<'_> {
     fn shown_to_block(&self, case: &Case<'_>, account: &str) -> Option<Evidence> {
-        let changes = case.state.history().changes_to(&self.entity).rev();
-        for change in changes.filter(|change| change.time <= case.at) {
-            match change.edit.kind {
-                EditKind::BlocksPublicAccess(true) => {
-                    return Some(cite::change(case.state, change));
-                }
-                EditKind::BlocksPublicAccess(false) => return None,
-                EditKind::Created { .. } => {
-                    return Some(cite::change_with(
-                        case.state,
-                        change,
-                        ", and new buckets block public access",
-                    ));
-                }
-                _ => {}
-            }
+        let changes = case.state.history().changes_to(&self.entity);
+        if let Some(change) = changes.last(&[Class::Creation, Class::Setting], case.at) {
+            return match change.edit.kind {
+                EditKind::BlocksPublicAccess(true) => Some(cite::change(case.state, change)),
+                EditKind::Created { .. } => Some(cite::change_with(
+                    case.state,
+                    change,
+                    ", and new buckets block public access",
+                )),
+                _ => None,
+            };
         }
         let text = format!("Block Public Access is on for {}", self.name);
         self.in_file?

@@ -17,7 +17,7 @@ const MAX_RACE_SECONDS: i64 = 180;
 const PROMPT_RECOVERY_SECONDS: i64 = 300;
 
 pub(super) fn race(case: &Case<'_>, by_text: bool) -> Outcome {
-    let Some(run) = case.run else {
+    let Some(run) = &case.run else {
         return if by_text {
             Outcome::Needs(Input::Logs)
         } else {
@@ -45,7 +45,7 @@ pub(super) fn race(case: &Case<'_>, by_text: bool) -> Outcome {
     proof(case, run, change).holds()
 }
 
-fn was_mended(case: &Case<'_>, run: FailureRun<'_>) -> bool {
+fn was_mended(case: &Case<'_>, run: &FailureRun<'_>) -> bool {
     if run.recovered.is_some() {
         return !case.mending_changes().is_empty();
     }
@@ -55,11 +55,11 @@ fn was_mended(case: &Case<'_>, run: FailureRun<'_>) -> bool {
         .any(|bearing| bearing.change.edit.kind.may_enable())
 }
 
-fn proof(case: &Case<'_>, run: FailureRun<'_>, change: &Change) -> Proof {
+fn proof(case: &Case<'_>, run: &FailureRun<'_>, change: &Change) -> Proof {
     let evidence = [cite::change(case.state, change)];
     let came = format!(
         "{} came {} after {} on {}",
-        run.event().operation,
+        case.operation(),
         run.first().after(change.time),
         change.operation,
         Arn::name_of(&change.name)
@@ -90,7 +90,7 @@ fn proof(case: &Case<'_>, run: FailureRun<'_>, change: &Change) -> Proof {
 }
 
 /// Whether this is how a change that has not arrived yet can show.
-fn looks_like_a_lag(symptom: &Symptom, run: FailureRun<'_>) -> bool {
+fn looks_like_a_lag(symptom: &Symptom, run: &FailureRun<'_>) -> bool {
     let lacks_an_allow = symptom.denied
         && !symptom.explicit_deny
         && matches!(
@@ -108,7 +108,7 @@ fn looks_like_a_lag(symptom: &Symptom, run: FailureRun<'_>) -> bool {
 }
 
 /// The latest change, shortly before the first failure, that the call needed.
-fn enabling_change<'a>(case: &Case<'a>, run: FailureRun<'a>, by_text: bool) -> Option<&'a Change> {
+fn enabling_change<'a>(case: &Case<'a>, run: &FailureRun<'a>, by_text: bool) -> Option<&'a Change> {
     if !by_text && !looks_like_a_lag(&case.symptom, run) {
         return None;
     }
@@ -137,7 +137,7 @@ fn enabling_change<'a>(case: &Case<'a>, run: FailureRun<'a>, by_text: bool) -> O
     needed.max_by_key(|change| (change.time, !change.edit.kind.is_creation()))
 }
 
-fn may_be_needed(case: &Case<'_>, run: FailureRun<'_>, change: &Change) -> bool {
+fn may_be_needed(case: &Case<'_>, run: &FailureRun<'_>, change: &Change) -> bool {
     let (edit, entity) = (&change.edit.kind, change.edit.entity.kind());
     let is_open = run.recovered.is_none();
     // A key made in another account or region is not late in coming to this one.
@@ -199,9 +199,11 @@ fn falls_short(case: &Case<'_>, change: &Change) -> bool {
 
 /// Roles and users, just created, that the refused document names; or, when the record names
 /// nothing, that the caller made.
-fn new_principals<'a>(case: &Case<'a>, run: FailureRun<'a>, from: Time) -> Vec<&'a Change> {
+fn new_principals<'a>(case: &Case<'a>, run: &FailureRun<'a>, from: Time) -> Vec<&'a Change> {
     let history = case.state.history();
-    let event = run.event();
+    let Some(event) = case.event() else {
+        return Vec::new();
+    };
     let text = format!("{} {}", event.message, event.parameters);
     let in_iam = arns_in(&text)
         .filter_map(Arn::parse)
@@ -230,7 +232,7 @@ fn new_principals<'a>(case: &Case<'a>, run: FailureRun<'a>, from: Time) -> Vec<&
 }
 
 /// A missing event proves nothing, but an old one does.
-fn why_not(case: &Case<'_>, run: FailureRun<'_>) -> Outcome {
+fn why_not(case: &Case<'_>, run: &FailureRun<'_>) -> Outcome {
     let caller = case.caller().map(|caller| caller.name());
     let earlier = case.changes(Time::MIN, run.first());
     let last = earlier

@@ -4,9 +4,9 @@ use super::outcome::{Input, Outcome, Proof, Weight};
 use crate::diagnose::case::Case;
 use crate::diagnose::cite;
 use crate::edit::EntityKind;
+use crate::history::Sighting;
 use crate::model::{Arn, Confidence};
 use crate::state::Known;
-use crate::trail::Sighting;
 
 /// How many typing errors may lie between a name and the role offered for it.
 const MAX_TYPOS: usize = 2;

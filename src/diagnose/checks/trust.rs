@@ -7,6 +7,7 @@ use super::outcome::{Input, Outcome, Proof, Weight};
 use crate::diagnose::case::Case;
 use crate::diagnose::cite;
 use crate::edit::Entity;
+use crate::history::Class;
 use crate::model::{Arn, Confidence, Layer};
 use crate::policy::{LayerResult, Miss, Policy, Request, Truth};
 use crate::state::Route;
@@ -45,10 +46,11 @@ fn trusts_a_predecessor(case: &Case<'_>) -> Option<Proof> {
     if result.blocks() != Truth::No || !trusts_only_by_name(&result.deciding()?.policy, caller) {
         return None;
     }
-    let mut changes = case.state.history().changes_to(&Entity::principal(caller));
-    let deletion = changes.rfind(|change| {
-        change.edit.kind.is_deletion() && saved.time < change.time && change.time <= case.at
-    })?;
+    let changes = case.state.history().changes_to(&Entity::principal(caller));
+    let deletion = changes.last(&[Class::Deletion], case.at)?;
+    if deletion.time <= saved.time {
+        return None;
+    }
     let summary = format!(
         "The trust policy of {} still points to the {} that was deleted, not to the new one of \
          that name; save the policy again.",

@@ -4,7 +4,7 @@ use crate::diagnose::case::Case;
 use crate::model::{Arn, Facts, Symptom, arns_in};
 use crate::rules::{Matched, Subject};
 
-pub(super) fn facts_of(case: &Case<'_>, matched: &Matched<'_>) -> Facts {
+pub(crate) fn facts_of(case: &Case<'_>, matched: &Matched<'_>) -> Facts {
     let mut facts = case.symptom.facts.clone();
     for (name, text) in &matched.captures {
         let fact = match *name {

@@ -1,6 +1,9 @@
 //! Words a verdict, or a group of verdicts with one cause, as the report shows it.
 
+mod calls;
 mod facts;
 mod word;
 
+pub(super) use calls::{call_of, known_calls};
+pub(super) use facts::facts_of;
 pub(super) use word::{Wording, blank, unexplained};

@@ -14,6 +14,7 @@ use crate::model::{
     Alternative, Confidence, Evidence, Facts, Finding, Fix, FixKind, Occurrence, Severity, Status,
     Unexplained,
 };
+use crate::policy::Missing;
 use crate::remedy;
 use crate::rules::Rule;
 use crate::text::shorten;
@@ -50,6 +51,7 @@ pub(crate) fn blank(rule: &Rule, facts: Facts, fingerprint: String) -> Finding {
         input_line: None,
         occurrences: Vec::new(),
         traced_evidence: None,
+        calls: Vec::new(),
     }
 }
 
@@ -160,9 +162,14 @@ impl<'w, 'a> Wording<'w, 'a> {
         }
         finding.trace = found.evaluation.trace(&found.request, &found.stack);
         for missing in found.evaluation.missing(&found.request, &found.stack) {
-            finding
-                .needs
-                .push(format!("the request's {}", missing.noun()));
+            match missing {
+                Missing::Key(_) | Missing::Resource => finding
+                    .needs
+                    .push(format!("the request's {}", missing.noun())),
+                Missing::Policies(_) => finding.needs.push(missing.to_string()),
+                // The trace names it.
+                Missing::Layer(_) => {}
+            }
         }
         if let Some(blocking) = proof.and_then(|proof| proof.blocking_step.as_ref()) {
             finding.traced_evidence = finding.evidence.iter().position(|item| item == blocking);
@@ -225,9 +232,9 @@ impl<'w, 'a> Wording<'w, 'a> {
     fn other_calls(&self) -> Option<Evidence> {
         let mut others: BTreeSet<_> = self.group[1..]
             .iter()
-            .filter_map(|verdict| call_of(verdict))
+            .filter_map(|verdict| call_in_words(verdict))
             .collect();
-        if let Some(own) = call_of(self.lead()) {
+        if let Some(own) = call_in_words(self.lead()) {
             others.remove(&own);
         }
         if others.is_empty() {
@@ -273,7 +280,7 @@ fn alternative(rule: &Rule, values: &Value, is_close: bool) -> Alternative {
     alternative
 }
 
-fn call_of(verdict: &Verdict<'_>) -> Option<String> {
+fn call_in_words(verdict: &Verdict<'_>) -> Option<String> {
     let targets = &verdict.case.targets;
     let resource = targets.resource.as_deref().unwrap_or("*");
     Some(format!("{} on {resource}", targets.action.as_ref()?))

@@ -1,6 +1,6 @@
 //! The targets, once found.
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Targets {
     pub partition: String,
     pub action: Option<String>,

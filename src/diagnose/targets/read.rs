@@ -22,7 +22,7 @@ const KEY_PARAMETERS: [&str; 4] = ["keyId", "kmsKeyId", "kmsKeyArn", "kmsMasterK
 pub(crate) struct Clues<'c> {
     pub symptom: &'c Symptom,
     pub event: Option<&'c Event>,
-    pub run: Option<FailureRun<'c>>,
+    pub run: Option<&'c FailureRun<'c>>,
     pub matched: &'c [Matched<'c>],
     pub state: IamState<'c>,
     pub at: Time,

@@ -7,6 +7,7 @@ use super::stray::{self, Stray};
 use super::tally::Tally;
 use crate::model::Skipped;
 use crate::text::{NotText, counted};
+use crate::trail::source::explain_io;
 
 /// An archive counts as the files in it.
 #[derive(Debug, Default)]
@@ -21,6 +22,23 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
+    /// Of one part of a store.
+    pub fn of_part(name: &str, result: std::io::Result<()>) -> Self {
+        let mut outcome = Self::default();
+        match result {
+            Ok(()) => outcome.files = 1,
+            Err(error) => outcome.skip(name, explain_io(&error)),
+        }
+        outcome
+    }
+
+    /// A source that the user named is no stray, even if it holds no records.
+    pub fn count_strays_as_skipped(&mut self, is_named: bool) {
+        if is_named && self.files == 0 && self.skipped.is_empty() {
+            self.skipped = std::mem::take(&mut self.ignored);
+        }
+    }
+
     pub(super) fn skip(&mut self, name: &str, reason: impl Display) {
         self.skipped.push(Skipped::new(name, reason));
     }

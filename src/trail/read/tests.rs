@@ -73,7 +73,11 @@ fn respelled(value: &Value, seed: &mut u64) -> String {
 }
 
 fn report(engine: &Engine, text: String) -> String {
-    let report = engine.scan(&Loaded::from_bytes(text.as_bytes()), &Filter::default());
+    let report = engine.scan(
+        &Loaded::from_bytes(text.as_bytes()),
+        &Filter::default(),
+        None,
+    );
     serde_json::to_string_pretty(&report).unwrap()
 }
 

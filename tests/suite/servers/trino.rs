@@ -3,36 +3,43 @@
 use serde_json::{Value, json};
 
 use super::setting;
-use crate::support::trail::{delivery, demo, with_secrets};
+use crate::support::trail::{ACCOUNT, delivery, demo, event_id, records, with_secrets};
 use crate::support::{Sandbox, gzip};
+
+const DENIED: &str = "AccessDenied: Access Denied";
+const HOUR: i64 = 3600;
 
 fn read_page(mut answer: ureq::http::Response<ureq::Body>) -> Value {
     serde_json::from_str(&answer.body_mut().read_to_string().unwrap()).unwrap()
 }
 
-fn trino(sql: &str) {
+/// Gives the rows.
+fn trino(sql: &str) -> Vec<Value> {
     let mut page = read_page(
         ureq::post(format!("{}/v1/statement", setting("IAMDX_TRINO")))
             .header("X-Trino-User", "test")
             .send(sql)
             .unwrap(),
     );
+    let mut rows = Vec::new();
     while let Some(next) = page["nextUri"].as_str() {
         page = read_page(ureq::get(next).call().unwrap());
+        rows.extend(page["data"].as_array().into_iter().flatten().cloned());
     }
     assert!(
         page["error"].is_null(),
         "{sql}: {}",
         page["error"]["message"]
     );
+    rows
 }
 
 /// This Trino has no CloudTrail format, so a view gives deliveries the columns of AWS's documented
 /// table.
-fn create_tables(folder: &std::path::Path) {
+fn create_tables(schema: &str, folder: &std::path::Path) {
     let texts = "eventtime eventsource eventname awsregion sourceipaddress useragent errorcode \
                  errormessage requestparameters responseelements requestid eventid readonly \
-                 recipientaccountid sharedeventid vpcendpointid";
+                 recipientaccountid sharedeventid vpcendpointid eventtype eventcategory";
     let texts: Vec<_> = texts
         .split_whitespace()
         .map(|name| format!("{name} varchar"))
@@ -42,10 +49,10 @@ fn create_tables(folder: &std::path::Path) {
                     identityprovider varchar, \
                     sessioncontext row(attributes row(mfaauthenticated varchar), \
                     sessionissuer row(type varchar, arn varchar)))";
-    trino("DROP SCHEMA IF EXISTS hive.logs CASCADE");
-    trino("CREATE SCHEMA hive.logs");
+    trino(&format!("DROP SCHEMA IF EXISTS {schema} CASCADE"));
+    trino(&format!("CREATE SCHEMA {schema}"));
     trino(&format!(
-        "CREATE TABLE hive.logs.raw (records array(row(useridentity {identity}, \
+        "CREATE TABLE {schema}.raw (records array(row(useridentity {identity}, \
          resources array(row(arn varchar, accountid varchar, type varchar)), {}))) \
          WITH (format = 'OPENX_JSON', external_location = 'file://{}')",
         texts.join(", "),
@@ -62,10 +69,64 @@ fn create_tables(folder: &std::path::Path) {
         ),
     ] {
         trino(&format!(
-            "CREATE VIEW hive.logs.{name} AS SELECT r.* {partitions} \
-             FROM hive.logs.raw CROSS JOIN UNNEST(records) AS r"
+            "CREATE VIEW {schema}.{name} AS SELECT r.* {partitions} \
+             FROM {schema}.raw CROSS JOIN UNNEST(records) AS r"
         ));
     }
+    trino(&format!(
+        "CREATE VIEW {schema}.minimal AS SELECT useridentity, eventtime, eventsource, eventname, \
+         awsregion, errorcode, errormessage, requestparameters, eventid FROM {schema}.plain"
+    ));
+}
+
+#[track_caller]
+fn assert_same_answers(remote: &Value, local: &Value, table: &str) {
+    for part in [
+        "/findings",
+        "/unexplained",
+        "/coverage/records",
+        "/coverage/failures",
+        "/coverage/first_record",
+        "/coverage/last_record",
+    ] {
+        assert_eq!(remote.pointer(part), local.pointer(part), "{table} {part}");
+    }
+}
+
+/// What the query returned for some calls.
+struct Returned {
+    /// Every record, as text.
+    records: String,
+    report: Value,
+}
+
+impl Returned {
+    /// Takes the call's index.
+    fn has(&self, call: usize) -> bool {
+        self.records.contains(&event_id(call))
+    }
+}
+
+/// Scans calls in the short form through Trino, and checks that their file gives the same answers.
+fn scan_both_ways(name: &str, calls: Vec<Value>) -> Returned {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/a.json.gz", gzip(delivery(&records(&calls.into()))));
+    create_tables(&format!("hive.{name}"), &sandbox.path("logs"));
+    let (url, table) = (setting("IAMDX_TRINO"), format!("hive.{name}.plain"));
+    let scan = [
+        "scan",
+        "--trino",
+        &url,
+        "--table",
+        &table,
+        "--since",
+        "2026-03-08",
+    ];
+    let report = sandbox.json(&scan);
+    assert_same_answers(&report, &sandbox.json(&["scan", "logs"]), &table);
+    let sql = sandbox.run(&[&scan[..], &["--print-sql"]].concat()).stdout;
+    let records = Value::from(trino(sql.trim_end().trim_end_matches(';'))).to_string();
+    Returned { records, report }
 }
 
 #[test]
@@ -80,7 +141,7 @@ fn trino_gives_the_findings_of_a_local_scan() {
     sandbox
         .write("logs/recent/a.json.gz", gzip(delivery(&all)))
         .write("logs/old/b.json.gz", gzip(delivery(&[old])));
-    create_tables(&sandbox.path("logs"));
+    create_tables("hive.logs", &sandbox.path("logs"));
     let local = sandbox.json(&["scan", "logs/recent"]);
     for table in ["hive.logs.plain", "hive.logs.by_day", "hive.logs.projected"] {
         let remote = sandbox.json(&[
@@ -92,17 +153,18 @@ fn trino_gives_the_findings_of_a_local_scan() {
             "--since",
             "2026-03-08",
         ]);
-        for part in [
-            "/findings",
-            "/unexplained",
-            "/coverage/records",
-            "/coverage/failures",
-            "/coverage/first_record",
-            "/coverage/last_record",
-        ] {
-            assert_eq!(remote.pointer(part), local.pointer(part), "{table} {part}");
-        }
+        assert_same_answers(&remote, &local, table);
     }
+    let minimal = sandbox.json(&[
+        "scan",
+        "--trino",
+        &url,
+        "--table",
+        "hive.logs.minimal",
+        "--since",
+        "2026-03-08",
+    ]);
+    assert_eq!(minimal["coverage"]["records"], local["coverage"]["records"]);
     sandbox
         .run(&["scan", "--trino", &url, "--table", "hive.logs.raw"])
         .expect(2, "has no column useridentity");
@@ -118,4 +180,198 @@ fn trino_gives_the_findings_of_a_local_scan() {
             "--print-sql",
         ])
         .expect(0, "lpad(\"month\"");
+}
+
+#[test]
+#[ignore = "needs Trino"]
+fn every_change_is_returned_whole() {
+    let actions = [
+        "kms:DeleteKey",
+        "kms:CreateGrant",
+        "iam:TagRole",
+        "iam:DeleteRole",
+        "s3:PutBucketPublicAccessBlock",
+    ];
+    let mut calls = Vec::new();
+    for action in actions {
+        for second in 0..3 {
+            let response = json!({"responseElements": {"note": format!("{action}-{second}")}});
+            calls.push(json!([second, "admin/1", action, {}, null, response]));
+        }
+    }
+    let returned = scan_both_ways("changes", calls);
+    for action in actions {
+        let is_whole = returned.records.contains(&format!("{action}-1"));
+        assert_eq!(is_whole, action != "iam:TagRole", "{action}");
+    }
+}
+
+#[test]
+#[ignore = "needs Trino"]
+fn network_activity_is_no_success_and_hides_none() {
+    let call = |time: i64, bucket: &str, error: Option<&str>, more: &Value| {
+        let parameters = json!({"bucketName": bucket});
+        json!([time, "app/1", "s3:ListObjects", parameters, error, more])
+    };
+    let by_type = json!({"eventType": "AwsVpceEvent"});
+    let by_category = json!({"eventCategory": "NetworkActivity"});
+    let plain = Value::Null;
+    let returned = scan_both_ways(
+        "network",
+        vec![
+            call(0, "mended", Some(DENIED), &plain),
+            call(HOUR, "mended", None, &by_type),
+            call(HOUR + 1, "mended", None, &plain),
+            call(HOUR + 2, "mended", None, &by_category),
+            call(
+                0,
+                "broken",
+                Some("VpceAccessDenied: Denied by a VPC endpoint policy"),
+                &by_type,
+            ),
+            call(10, "broken", None, &by_type),
+            call(2 * HOUR, "broken", None, &by_category),
+        ],
+    );
+    assert!(returned.has(2) && returned.has(4));
+    assert!(!returned.has(1) && !returned.has(3));
+}
+
+#[test]
+#[ignore = "needs Trino"]
+fn successes_on_different_resources_are_kept_apart() {
+    let shapes = [
+        ("ssm:GetParameters", json!({"names": ["/same", "/NAME"]})),
+        (
+            "ec2:StopInstances",
+            json!({"instancesSet": {"items": [{"instanceId": "i-NAME"}]}}),
+        ),
+        (
+            "lambda:Invoke",
+            json!({"functionName": "f", "qualifier": "NAME"}),
+        ),
+        (
+            "ecs:RunTask",
+            json!({"cluster": "c", "taskDefinition": "NAME"}),
+        ),
+        (
+            "ecs:DescribeServices",
+            json!({"cluster": "c", "services": ["NAME"]}),
+        ),
+        (
+            "s3:GetObject",
+            json!({"bucketName": "b", "key": "say \"NAME\""}),
+        ),
+        ("s3:PutObject", json!({"bucketName": "NAME", "key": "k"})),
+    ];
+    let mut calls = Vec::new();
+    let mut recoveries = Vec::new();
+    for (action, shape) in shapes {
+        let call = |time: i64, name: &str, error: Option<&str>| {
+            let parameters = shape.to_string().replace("NAME", name);
+            let parameters: Value = serde_json::from_str(&parameters).unwrap();
+            json!([time, "app/1", action, parameters, error])
+        };
+        calls.extend([call(0, "mended", Some(DENIED)), call(HOUR, "before", None)]);
+        recoveries.push(calls.len());
+        calls.extend([
+            call(HOUR + 1, "mended", None),
+            call(HOUR + 2, "after", None),
+        ]);
+    }
+    let returned = scan_both_ways("resources", calls);
+    for call in recoveries {
+        assert!(returned.has(call), "{call}");
+    }
+}
+
+#[test]
+#[ignore = "needs Trino"]
+fn the_successes_next_to_a_failure_are_kept() {
+    // Three callers, each of whose identity differs from call to call.
+    let issuer = json!({"sessionIssuer": {"arn": "@role/team/app"}});
+    let identities = |minute: i64| {
+        [
+            json!({"arn": format!("@session/web/{minute}")}),
+            json!({
+                "arn": format!("arn:aws:sts::{ACCOUNT}:federated-user/{minute}"),
+                "sessionContext": issuer,
+            }),
+            json!({
+                "type": "AWSAccount",
+                "accountId": "444455556666",
+                "principalId": format!("AROA:{minute}"),
+            }),
+        ]
+    };
+    let mut calls = Vec::new();
+    for minute in 0..120 {
+        for identity in identities(minute) {
+            let error = (minute == 30).then_some(DENIED);
+            let more = json!({"readOnly": true, "userIdentity": identity});
+            let (time, bucket) = (60 * minute, json!({"bucketName": "b"}));
+            calls.push(json!([
+                time,
+                "app/1",
+                "s3:ListObjects",
+                bucket,
+                error,
+                more
+            ]));
+        }
+    }
+    let returned = scan_both_ways("neighbours", calls);
+    for call in 3 * 29..3 * 32 {
+        assert!(returned.has(call), "{call}");
+    }
+    assert!(!returned.has(3 * 90), "an hour without failures is thinned");
+}
+
+#[test]
+#[ignore = "needs Trino"]
+fn the_call_that_made_a_failing_session_is_kept_without_its_token() {
+    let policy = json!({"Statement": [{"Effect": "Deny", "Action": "s3:*", "Resource": "*"}]});
+    let key = |session: usize| format!("ASIAEXAMPLEEXAMPL{session:03}");
+    let arn = |session: usize| format!("@session/app/run-{session}");
+    let mut calls = Vec::new();
+    for session in 0..10 {
+        let action = if session < 5 {
+            "sts:AssumeRole"
+        } else {
+            "sts:AssumeRoleWithSAML"
+        };
+        let parameters = json!({
+            "roleArn": "@role/app",
+            "roleSessionName": format!("run-{session}"),
+            "policy": policy.to_string(),
+            "tags": [{"key": "team", "value": "blue"}],
+        });
+        let response = json!({"responseElements": {
+            "credentials": {"accessKeyId": key(session), "sessionToken": "SECRET"},
+            "assumedRoleUser": {"arn": arn(session)},
+        }});
+        calls.push(json!([session, "ci/1", action, parameters, null, response]));
+    }
+    for session in [2, 7] {
+        let identity = json!({"userIdentity": {
+            "type": "AssumedRole",
+            "arn": arn(session),
+            "accountId": ACCOUNT,
+            "accessKeyId": key(session),
+        }});
+        let parameters = json!({"bucketName": format!("b{session}"), "key": "k"});
+        calls.push(json!([
+            60,
+            "app/1",
+            "s3:GetObject",
+            parameters,
+            DENIED,
+            identity
+        ]));
+    }
+    let returned = scan_both_ways("sessions", calls);
+    assert!(returned.has(2) && returned.has(7));
+    assert!(!returned.has(3) && !returned.records.contains("SECRET"));
+    let findings = returned.report["findings"].to_string();
+    assert!(findings.contains("session policy"), "{findings}");
 }

@@ -1,0 +1,145 @@
+//! `History`: what the logs show, ready to be asked.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::changes::Changes;
+use super::failures::{Failure, Failures};
+use super::sessions::{SessionGrant, Sessions};
+use super::successes::{CallSuccesses, Successes, Worked};
+use super::timeline::Timeline;
+use crate::edit::{Change, Entity};
+use crate::model::{Coverage, EventId, Occurrence, Time};
+use crate::trail::names::{self, ANY};
+use crate::trail::{FailedCall, Stamp};
+
+/// Successful calls showed that this ARN exists.
+#[derive(Clone, Debug)]
+pub(crate) struct Sighting {
+    pub arn: String,
+    pub first: Stamp,
+    pub last: Stamp,
+    /// The operation of the first.
+    pub operation: String,
+}
+
+#[derive(Default)]
+pub(crate) struct History {
+    pub coverage: Coverage,
+    pub(super) failures: Failures,
+    pub(super) successes: Successes,
+    pub(super) sessions: Sessions,
+    pub(super) changes: Changes,
+    /// By the last part of the ARN, in lower case.
+    pub(super) sightings: HashMap<String, Vec<Sighting>>,
+    pub(super) odd_ids: HashMap<EventId, String>,
+}
+
+impl History {
+    pub fn is_empty(&self) -> bool {
+        self.coverage.records == 0
+    }
+
+    /// The id as its record wrote it, if it had one.
+    pub fn id_text(&self, id: EventId) -> Option<String> {
+        if id.is_uuid() {
+            Some(id.to_uuid())
+        } else {
+            self.odd_ids.get(&id).cloned()
+        }
+    }
+
+    /// By their first occurrence.
+    pub fn failures(&self) -> &[Failure] {
+        &self.failures.all
+    }
+
+    /// Everything that is kept of one failure.
+    pub fn failed_call(&self, failure: &Failure, occurrence: Occurrence) -> FailedCall<'_> {
+        self.failures.failed_call(failure, occurrence)
+    }
+
+    /// The names of what was refused: for an S3 object, `bucket/key`.
+    pub fn resource(&self, occurrence: Occurrence) -> &str {
+        self.failures.resource(occurrence.target)
+    }
+
+    /// What its session was made with, where the logs hold that call.
+    pub fn grant(&self, occurrence: Occurrence) -> Option<&Arc<SessionGrant>> {
+        self.sessions.grant(occurrence.client, occurrence.time)
+    }
+
+    /// Each occurrence with the id of its request, where its record has one.
+    pub fn requests(&self) -> impl Iterator<Item = (EventId, &Failure, Occurrence)> {
+        let each = self.failures().iter().flat_map(|failure| {
+            let ids = failure.request_ids.iter().zip(&failure.occurrences);
+            ids.map(move |(&id, &occurrence)| (id, failure, occurrence))
+        });
+        each.filter(|(id, ..)| *id != EventId::default())
+    }
+
+    fn of_call(&self, occurrence: Occurrence) -> &CallSuccesses {
+        &self.successes.of_calls[self.failures.targets[occurrence.target as usize].call as usize]
+    }
+
+    /// On any resource, where the failure has none in particular or does not say which.
+    fn worked(&self, occurrence: Occurrence) -> Option<&Worked> {
+        match self.resource(occurrence) {
+            "" | ANY => Some(&self.of_call(occurrence).worked),
+            _ => self.successes.on_targets.get(&occurrence.target),
+        }
+    }
+
+    /// The same call's last success on the same resource before this failure.
+    pub fn success_before(&self, occurrence: Occurrence) -> Option<Stamp> {
+        self.worked(occurrence)?.last_before(occurrence.time)
+    }
+
+    /// Its first from `time` on, which must be the second of a failure or the one after it.
+    pub fn success_from(&self, occurrence: Occurrence, time: Time) -> Option<Stamp> {
+        self.worked(occurrence)?.first_from(time)
+    }
+
+    pub fn success_on_any_resource_before(&self, occurrence: Occurrence) -> Option<Stamp> {
+        self.of_call(occurrence).worked.last_before(occurrence.time)
+    }
+
+    /// For a failure that names no resource: how many different ones its call has worked on.
+    pub fn resources_worked_on(&self, occurrence: Occurrence) -> usize {
+        self.of_call(occurrence)
+            .last_on_resource
+            .keys()
+            .filter(|names| !names.is_empty())
+            .count()
+    }
+
+    /// For a failure that names no resource: whether its call later worked on this one.
+    pub fn later_worked_on(&self, occurrence: Occurrence, name: &str) -> bool {
+        let last = &self.of_call(occurrence).last_on_name;
+        let time = last.get(name).or_else(|| last.get(&names::hashed(name)));
+        time.is_some_and(|&time| time >= occurrence.time)
+    }
+
+    pub fn changes_to(&self, entity: &Entity) -> Timeline<'_> {
+        self.changes.to(entity)
+    }
+
+    /// Both ends included, in time order.
+    pub fn changes_between(&self, from: Time, to: Time) -> &[Change] {
+        self.changes.between(from, to)
+    }
+
+    /// The last time up to `at` that the role was put into an instance profile.
+    pub fn last_into_profile(&self, account: &str, role: &str, at: Time) -> Option<&Change> {
+        self.changes.last_into_profile(account, role, at)
+    }
+
+    /// The ARNs seen that end in this name.
+    pub fn sightings(&self, name: &str) -> &[Sighting] {
+        let last_part = name.rsplit('/').next().unwrap_or(name);
+        self.sightings
+            .get(&last_part.to_ascii_lowercase())
+            .map_or(&[], Vec::as_slice)
+    }
+}
