@@ -5,7 +5,7 @@ pub(crate) const CHANGE_OPERATIONS: &str = "^(iam|organizations)[.].* \
     (Create|Delete|Put|Attach|Detach|Add|Remove|Update|Set|Move)\
     |^kms[.].* (CreateKey|DeleteKey|PutKeyPolicy|(Dis|En)ableKey|(Schedule|Cancel)KeyDeletion\
     |(Create|Update|Delete)Alias|CreateGrant)$\
-    |^s3.* (CreateBucket|(Put|Delete)(BucketPolicy|(Bucket|Account)?PublicAccessBlock))$";
+    |^s3.* (CreateBucket|(Put|Delete)(BucketPolicy|.*PublicAccessBlock))$";
 
 const IAM_VERBS: [&str; 10] = [
     "Create", "Delete", "Put", "Attach", "Detach", "Add", "Remove", "Update", "Set", "Move",

@@ -166,3 +166,11 @@ fn files_of_every_released_format_open() {
     );
     assert_eq!(report["findings"][0]["fixes"][0]["verified"], true);
 }
+
+#[test]
+fn a_rule_file_of_version_2_opens() {
+    let error =
+        "An error occurred (BucketNotEmpty) when calling the DeleteBucket operation: Not empty";
+    let report = Sandbox::new().json(&["explain", error, "--rules", &testdata("formats/v2/rules")]);
+    assert_eq!(rules_of(&report), ["bucket-not-empty"]);
+}

@@ -9,6 +9,8 @@ mod docs;
 mod encodings;
 mod explain;
 mod exports;
+mod history;
+mod history_model;
 mod incidents;
 mod policies;
 mod released_library;

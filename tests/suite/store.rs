@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::trail::{delivery, demo, with_secrets};
-use crate::support::{Sandbox, gzip};
+use crate::support::trail::{delivery, demo, records, with_secrets};
+use crate::support::{Sandbox, gzip, rules_of, testdata};
 
 fn with_logs() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -169,4 +169,88 @@ fn a_second_writer_a_foreign_folder_and_damage_are_refused() {
         )
         .run(&["scan", "store"])
         .expect(2, "upgrade iamdx");
+}
+
+fn copy_of(fixture: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let fixture = testdata(fixture);
+    for path in files(&sandbox, &fixture) {
+        let inside = path.strip_prefix(&fixture).unwrap().display();
+        sandbox.write(&format!("store/{inside}"), std::fs::read(&path).unwrap());
+    }
+    sandbox
+}
+
+#[test]
+fn a_store_of_each_version_opens_whole_and_takes_more() {
+    let denial = "AccessDenied: User: @session/late/1 is not authorized to perform: sqs:ListQueues";
+    let later = records(&json!([[90_000, "late/1", "sqs:ListQueues", null, denial]]));
+    let of_the_logs = with_logs().json(&["scan", "logs"]);
+    for (version, advises_an_import) in [(1, true), (2, false)] {
+        let sandbox = copy_of(&format!("formats/v{version}/store"));
+        let stored = sandbox.json(&["scan", "store"]);
+        assert_eq!(
+            stored["findings"], of_the_logs["findings"],
+            "version {version}"
+        );
+        let notes = stored["coverage"]["notes"].to_string();
+        assert_eq!(
+            notes.contains("Import the logs into a new store"),
+            advises_an_import
+        );
+
+        sandbox.write("later.json", delivery(&later));
+        sandbox
+            .run(&["import", "later.json", "--store", "store"])
+            .expect(0, "Imported 1 record");
+        let grown = sandbox.json(&["scan", "store"]);
+        assert_eq!(grown["coverage"]["records"], 639);
+        assert_eq!(rules_of(&grown).len(), rules_of(&stored).len() + 1);
+        assert!(sandbox.read("store/iamdx-store.json").contains('2'));
+    }
+}
+
+#[test]
+fn a_damaged_source_is_remembered_until_it_is_imported_whole() {
+    let sandbox = Sandbox::new();
+    let whole = delivery(&demo());
+    let import = ["import", "logs", "--store", "store"];
+    let scan = ["scan", "store", "--fail-on", "never"];
+    sandbox.write("logs/cut.json", &whole[..whole.len() / 2]);
+    sandbox.run(&import).expect(3, "cut.json");
+    sandbox.run(&scan).expect(3, "damaged when imported");
+    sandbox.run(&import).expect(3, "cut.json");
+    sandbox.write("logs/cut.json", &whole);
+    sandbox.run(&import).expect(0, "Imported");
+    sandbox.run(&scan).expect(0, "");
+}
+
+#[test]
+fn damage_that_version_1_noted_still_counts() {
+    let sandbox = copy_of("formats/v1/store");
+    let note = "logs/cut.json was damaged when imported: the file is cut short; download it again.";
+    sandbox.write(
+        "store/batches/00000009.json",
+        json!({"parts": [], "sources": [], "notes": [note]}).to_string(),
+    );
+    sandbox.run(&["scan", "store"]).expect(3, "logs/cut.json");
+}
+
+#[test]
+fn a_missing_batch_file_loses_no_event_and_gets_none_overwritten() {
+    let sandbox = with_logs();
+    for file in ["logs/0.json.gz", "logs/1.json.gz"] {
+        sandbox
+            .run(&["import", file, "--store", "store"])
+            .expect(0, "Imported 40");
+    }
+    let second = sandbox.read("store/batches/00000002.json");
+    std::fs::remove_file(sandbox.path("store/batches/00000001.json")).unwrap();
+    sandbox
+        .run(&["import", "logs/2.json.gz", "--store", "store"])
+        .expect(0, "Imported 40");
+    assert_eq!(sandbox.read("store/batches/00000002.json"), second);
+    let coverage = &sandbox.json(&["scan", "store"])["coverage"];
+    assert_eq!(coverage["records"], 120);
+    assert!(coverage["notes"].to_string().contains("no batch lists"));
 }
