@@ -14,7 +14,10 @@ Examples:
   iamdx scan AWSLogs/ --iam iam.json        Find the causes in a trail
   iamdx tui --live --since 30m              Triage what is failing now
 
-Exit status: 0 nothing at or above --fail-on; 1 something is; 2 a usage error, or no input could be read; 3 some input could not be read.";
+Exit status: 0 nothing at or above --fail-on; 1 something is; 2 a usage error, or no input \
+could be read; 3 some input could not be read.";
+
+const SPAN_HEADING: &str = "What to read from S3, a store or a table";
 
 /// Tells you why AWS refused a call, and how to fix it
 #[derive(Parser)]
@@ -33,34 +36,37 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Explain a pasted error, or each error in a CI log
-    #[command(
-        after_help = "Examples:\n  iamdx explain 'Error: Cannot assume IAM Role'\n  iamdx explain --file apply.log --logs AWSLogs/ --iam iam.json\n  pbpaste | iamdx explain --live"
-    )]
+    #[command(after_help = "Examples:\n  \
+            iamdx explain 'Error: Cannot assume IAM Role'\n  \
+            iamdx explain --file apply.log --logs AWSLogs/ --iam iam.json\n  \
+            pbpaste | iamdx explain --live")]
     Explain(Box<ExplainArgs>),
     /// Find the root causes of the failures in CloudTrail logs
-    #[command(
-        after_help = "Examples:\n  iamdx scan AWSLogs/ --since 2d --principal deploy\n  iamdx scan s3://trail-bucket --since 12h --format sarif --output iamdx.sarif\n  iamdx scan --athena --table logs.cloudtrail --since 7d"
-    )]
+    #[command(after_help = "Examples:\n  \
+            iamdx scan AWSLogs/ --since 2d --principal deploy\n  \
+            iamdx scan s3://trail-bucket --since 12h --format sarif --output iamdx.sarif\n  \
+            iamdx scan --athena --table logs.cloudtrail --since 7d")]
     Scan(Box<ScanArgs>),
     /// Triage the findings in a terminal
-    #[command(
-        after_help = "Examples:\n  iamdx tui --demo\n  iamdx tui --live --since 30m --iam snapshot.json"
-    )]
+    #[command(after_help = "Examples:\n  \
+            iamdx tui --demo\n  \
+            iamdx tui --live --since 30m --iam snapshot.json")]
     Tui(Box<TuiArgs>),
     /// Decide a request against policies, offline
-    #[command(
-        after_help = "Examples:\n  iamdx simulate --iam iam.json --principal arn:aws:iam::111122223333:role/ci --action s3:ListAllMyBuckets\n  iamdx simulate --batch requests.jsonl\n\nOne request exits with 0 if it is allowed, else 1."
-    )]
+    #[command(after_help = "Examples:\n  \
+            iamdx simulate --iam iam.json --principal arn:aws:iam::111122223333:role/ci \
+            --action s3:ListAllMyBuckets\n  \
+            iamdx simulate --batch requests.jsonl\n\n\
+            One request exits with 0 if it is allowed, else 1.")]
     Simulate(SimulateArgs),
     /// Save IAM's state, keys, bucket policies and the organization's policies to a file
-    #[command(
-        after_help = "Example:\n  iamdx snapshot --output snapshot.json --org-role OrganizationAccountAccessRole"
-    )]
+    #[command(after_help = "Example:\n  \
+            iamdx snapshot --output snapshot.json --org-role OrganizationAccountAccessRole")]
     Snapshot(SnapshotArgs),
     /// Add logs to a Parquet store, which scans faster
-    #[command(
-        after_help = "Example:\n  iamdx import s3://trail-bucket --since 30d --store trail-store && iamdx scan trail-store"
-    )]
+    #[command(after_help = "Example:\n  \
+            iamdx import s3://trail-bucket --since 30d --store trail-store \
+            && iamdx scan trail-store")]
     Import(ImportArgs),
     /// List, show and test the rules
     Rules(RulesArgs),
@@ -122,7 +128,8 @@ pub(super) struct InputArgs {
 
 #[derive(Args)]
 pub(super) struct EvidenceArgs {
-    /// IAM's state: a snapshot, or the output of aws iam get-account-authorization-details, list-instance-profiles or list-open-id-connect-providers
+    /// IAM's state: a snapshot, or the output of aws iam get-account-authorization-details,
+    /// list-instance-profiles or list-open-id-connect-providers
     #[arg(long, value_name = "FILE")]
     pub iam: Vec<PathBuf>,
     /// Read CloudTrail's event history from AWS; explain also fetches the entities involved
@@ -161,24 +168,32 @@ pub(super) struct EvidenceArgs {
 
 #[derive(Args)]
 pub(super) struct SpanArgs {
-    /// Only failures from this time on: 90m, 12h, 7d, 2026-03-09 or 2026-03-09T09:00Z [with --live: 1h]
+    /// Only failures from this time on: 90m, 12h, 7d, 2026-03-09 or 2026-03-09T09:00Z
+    /// [with --live: 1h]
     #[arg(long, value_name = "TIME", value_parser = when::start, help_heading = "Filters")]
     pub since: Option<Time>,
     /// Only failures up to this time; a date includes its whole day
     #[arg(long, value_name = "TIME", value_parser = when::end, help_heading = "Filters")]
     pub until: Option<Time>,
-    /// How far beyond --since and --until to read for the history behind a failure [default: 7d; with --live: 0s]
-    #[arg(long, value_name = "SPAN", value_parser = when::seconds, help_heading = "What to read from S3, a store or a table")]
+    /// How far beyond --since and --until to read for the history behind a failure [default: 7d;
+    /// with --live: 0s]
+    #[arg(long, value_name = "SPAN", value_parser = when::seconds, help_heading = SPAN_HEADING)]
     pub lookback: Option<i64>,
     /// Read only this account's logs; the evidence often lies in another
-    #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = account_id, help_heading = "What to read from S3, a store or a table")]
+    #[arg(
+        long,
+        value_name = "ID",
+        value_delimiter = ',',
+        value_parser = account_id,
+        help_heading = SPAN_HEADING
+    )]
     pub source_account: Vec<String>,
     /// Read only this region's logs; IAM logs to us-east-1
     #[arg(
         long,
         value_name = "REGION",
         value_delimiter = ',',
-        help_heading = "What to read from S3, a store or a table"
+        help_heading = SPAN_HEADING
     )]
     pub source_region: Vec<String>,
 }
@@ -221,7 +236,8 @@ pub(super) struct SqlArgs {
     /// The CloudTrail table, as DATABASE.TABLE or CATALOG.SCHEMA.TABLE
     #[arg(long, requires = "engine")]
     pub table: Option<String>,
-    /// Take the table to be AWS's documented one with these partitions, instead of asking the engine
+    /// Take the table to be AWS's documented one with these partitions, instead of asking the
+    /// engine
     #[arg(long, value_name = "KIND", requires = "table")]
     pub partitions: Option<Partitions>,
     /// Athena's workgroup
@@ -241,7 +257,8 @@ pub(super) struct SqlArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Report")]
 pub(super) struct ReportArgs {
-    /// Repeat it with --output to write several; one without an output goes to standard output [default: text]
+    /// Repeat it with --output to write several; one without an output goes to standard output
+    /// [default: text]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     pub format: Vec<Format>,
     /// The file for the --format in the same place; without one, its extension decides
@@ -282,7 +299,11 @@ pub(super) struct SimulateArgs {
     #[arg(long, value_name = "KEY=VALUE")]
     pub context: Vec<String>,
     /// One self-contained request a line, as JSON; - for standard input
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["iam", "principal", "action", "resource", "context"])]
+    #[arg(
+        long,
+        value_name = "FILE",
+        conflicts_with_all = ["iam", "principal", "action", "resource", "context"]
+    )]
     pub batch: Option<PathBuf>,
     /// The answer's form for one request
     #[arg(long, value_parser = ["text", "json"], default_value = "text")]

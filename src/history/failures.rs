@@ -1,6 +1,8 @@
 //! Groups the failed calls of all batches. Each stays an `Occurrence` with its own session,
 //! resource and parameters.
 
+use std::cmp::Ordering;
+
 use polars::prelude::*;
 use rayon::prelude::*;
 
@@ -69,7 +71,7 @@ impl Failures {
             &stamp,
         )?;
         let clients = distinct(
-            taken(&mut batches, |batch| &mut batch.failures.clients),
+            taken(&mut batches, |batch| &mut batch.clients),
             &Client::COLUMNS,
             &[],
         )?;
@@ -141,7 +143,7 @@ impl Failures {
                 .copied()
                 .filter(|&row| is_kept[row as usize])
                 .collect();
-            kept.par_sort_unstable_by_key(|&row| rows.at(row));
+            kept.par_sort_unstable_by(|&one, &other| rows.compare(one, other));
             let refusal = rows.at(*kept.first()?).refusal;
             let occurrences = kept
                 .iter()
@@ -259,7 +261,6 @@ fn renumbered(
     dictionaries: &[(&str, &Distinct)],
 ) -> PolarsResult<DataFrame> {
     for (batch, frame) in frames.iter_mut().enumerate() {
-        frame.drop_in_place("call")?;
         for (name, dictionary) in dictionaries {
             let codes = narrow(frame, name)?
                 .iter()
@@ -295,6 +296,13 @@ impl<'f> Rows<'f> {
                 wide(frame, "request_id_low")?,
             ],
         })
+    }
+
+    /// As the rows themselves compare, mostly without reading them whole.
+    #[inline]
+    fn compare(&self, one: u32, other: u32) -> Ordering {
+        let by_stamp = self.stamps.at(one).cmp(&self.stamps.at(other));
+        by_stamp.then_with(|| self.at(one).cmp(&self.at(other)))
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 
 use foldhash::{HashMap, HashSet};
 use polars::prelude::*;
+use rayon::prelude::*;
 
 use crate::model::{EventId, Occurrence};
 use crate::trail::Stamp;
@@ -63,39 +64,45 @@ impl Described<'_> {
 /// Whether each row of the frame stands for a call of its own.
 pub(super) fn without_repeats<'t>(
     frame: &DataFrame,
-    row_at: impl Fn(u32) -> Row,
-    describe: impl Fn(Row) -> Described<'t>,
+    row_at: impl Fn(u32) -> Row + Sync,
+    describe: impl Fn(Row) -> Described<'t> + Sync,
 ) -> PolarsResult<Vec<bool>> {
-    let times = narrow(frame, "time")?;
-    let by_time = frame.column("time")?.arg_sort(SortOptions::default());
-    let by_time = by_time.rechunk();
-    let mut is_kept = vec![true; frame.height()];
-    let mut second = Vec::new();
+    let stamps = Stamp::all_in(frame)?;
+    let twins = narrow(frame, "twin")?;
+    let mut by_time: Vec<_> = stamps.times.iter().copied().zip(0_u32..).collect();
+    by_time.par_sort_unstable();
+    // Twin 0 is the least, so it is the empty one if any record has no twin.
+    let first = twins.iter().position(|&twin| twin == 0);
+    let all_have_twins = first.is_none_or(|at| has_twin(&describe(row_at(at as u32))));
+
     // All records of one call have the same time.
-    for rows in by_time
-        .cont_slice()?
-        .chunk_by(|&one, &next| times[one as usize] == times[next as usize])
-    {
-        second.clear();
-        second.extend(rows.iter().map(|&at| (row_at(at), at)));
-        second.sort_unstable();
-        let may_repeat = second.windows(2).any(|pair| {
-            let (one, next) = (pair[0].0, pair[1].0);
-            // Twin 0 is the least, so it is the empty one wherever a record has no twin.
-            one.stamp.id == next.stamp.id || one.twin != 0 || next.twin != 0
-        });
-        if may_repeat || (second.len() > 1 && has_twin(&describe(second[0].0))) {
-            let described = second.iter().map(|&(row, at)| Entry {
+    let seconds = by_time.par_chunk_by(|(one, _), (next, _)| one == next);
+    let doubtful = seconds.filter(|second| {
+        let rows = second.iter().map(|&(_, at)| at);
+        let has_twins = all_have_twins || rows.clone().any(|at| twins[at as usize] != 0);
+        second.len() > 1 && (has_twins || share_an_id(rows.map(|at| stamps.at(at).id).collect()))
+    });
+    let repeated = doubtful.flat_map_iter(|second| {
+        let entries = second.iter().map(|&(_, at)| {
+            let row = row_at(at);
+            Entry {
                 row,
                 at,
                 values: describe(row),
-            });
-            for at in repeats(described.collect()) {
-                is_kept[at as usize] = false;
             }
-        }
+        });
+        repeats(entries.collect())
+    });
+    let mut is_kept = vec![true; frame.height()];
+    for at in repeated.collect::<Vec<_>>() {
+        is_kept[at as usize] = false;
     }
     Ok(is_kept)
+}
+
+fn share_an_id(mut ids: Vec<EventId>) -> bool {
+    ids.sort_unstable();
+    ids.windows(2).any(|pair| pair[0] == pair[1])
 }
 
 fn has_twin(values: &Described<'_>) -> bool {
@@ -111,11 +118,12 @@ struct Entry<'t> {
 /// The rows of one second that only tell of another's call again.
 fn repeats(mut entries: Vec<Entry<'_>>) -> Vec<u32> {
     // The record that says most comes first, and is the one kept.
-    entries.sort_by_key(|Entry { values, .. }| {
+    entries.sort_by_key(|Entry { values, row, .. }| {
         (
             values.is_abridged(),
             is_owners_copy(values.client),
             !values.original_id.is_empty(),
+            *row,
         )
     });
     let mut calls = HashSet::default();

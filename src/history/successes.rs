@@ -121,15 +121,22 @@ impl<'f> Wanted<'f> {
             return Ok(found);
         }
         let calls = joined(
-            &events.calls.with_row_index("call".into(), None)?,
+            &batch.calls.with_row_index("call".into(), None)?,
             &self.calls,
             &Call::COLUMNS,
         )?;
-        let mut rows = joined(
-            &events.rows,
-            &calls.select(["call", "failed_call"])?,
-            &["call"],
-        )?;
+        // Most calls have never failed, and a mask drops their rows for less than a join does.
+        let mut has_failed = vec![false; batch.calls.height()];
+        for &call in narrow(&calls, "call")? {
+            has_failed[call as usize] = true;
+        }
+        let mask = narrow(&events.rows, "call")?
+            .iter()
+            .map(|&call| has_failed[call as usize]);
+        let rows = events
+            .rows
+            .filter(&BooleanChunked::from_iter_values(PlSmallStr::EMPTY, mask))?;
+        let mut rows = joined(&rows, &calls.select(["call", "failed_call"])?, &["call"])?;
         if rows.height() == 0 {
             return Ok(found);
         }

@@ -72,10 +72,17 @@ fn attached_after<'c>(changes: impl IntoIterator<Item = &'c Change>) -> BTreeSet
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 40,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
-    fn a_moment_found_by_search_is_the_one_that_a_replay_gives(steps in prop::collection::vec((0..20, 0..12), 1..120)) {
+    fn a_moment_found_by_search_is_the_one_that_a_replay_gives(
+        steps in prop::collection::vec((0..20, 0..12), 1..120)
+    ) {
         let records: Vec<_> = steps.iter().enumerate().map(|(second, (kind, policy))| {
             let action = match kind {
                 0 => "iam:CreateRole",

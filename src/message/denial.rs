@@ -24,7 +24,7 @@ pub(super) fn read(symptom: &mut Symptom) {
     read_reason(symptom, &lower);
 }
 
-fn read_action_and_resource(text: &str, facts: &mut Facts) {
+pub(super) fn read_action_and_resource(text: &str, facts: &mut Facts) {
     let refusal =
         pattern!(r#"(?i-u:not authorized to perform):? ?[\\"']*([A-Za-z0-9-]+:[A-Za-z0-9*]+)"#);
     let Some(action) = refusal.captures(text).and_then(|found| found.get(1)) else {

@@ -18,4 +18,4 @@ pub(crate) use call::{service_of, without_api_version};
 pub(crate) use code::{is_denial_code, normal_code};
 pub(crate) use decoded::from_decoded;
 pub(crate) use parts::{encoded_message, service_words, without_trailer};
-pub(crate) use symptom::{from_event, from_text, words_of};
+pub(crate) use symptom::{from_event, from_text, resource_of, words_of};

@@ -47,6 +47,13 @@ pub(crate) fn from_event(event: &Event) -> Symptom {
     symptom
 }
 
+/// The resource that `from_event` finds, at a fraction of its cost for a standard denial.
+pub(crate) fn resource_of(event: &Event) -> Option<String> {
+    let mut facts = Facts::default();
+    denial::read_action_and_resource(&tidy(&event.message), &mut facts);
+    facts.resource.or_else(|| from_event(event).facts.resource)
+}
+
 /// What the service itself wrote in a record, without the ending that identifies one request.
 pub(crate) fn words_of(event: &Event) -> String {
     let after_a_space = format!(" {}", tidy(&event.message));

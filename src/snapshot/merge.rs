@@ -45,22 +45,24 @@ fn is_after(one: Option<Time>, other: Option<Time>) -> bool {
 
 impl Account {
     fn drop_what_is_gone_from(&mut self, newer: &Self) {
-        let lacks = |listing, kind: &str, name: &str| {
-            newer.complete.contains(&listing) || newer.absent.contains(&format!("{kind}/{name}"))
-        };
         self.roles.retain(|name, _| {
-            newer.roles.contains_key(name) || !lacks(Listing::Roles, "role", name)
+            newer.roles.contains_key(name) || !newer.settles(Listing::Roles, "role", name)
         });
         self.users.retain(|name, _| {
-            newer.users.contains_key(name) || !lacks(Listing::Users, "user", name)
+            newer.users.contains_key(name) || !newer.settles(Listing::Users, "user", name)
         });
         self.instance_profiles
-            .retain(|name, _| !lacks(Listing::InstanceProfiles, "instance-profile", name));
+            .retain(|name, _| !newer.settles(Listing::InstanceProfiles, "instance-profile", name));
         self.oidc_providers
-            .retain(|url, _| !lacks(Listing::OidcProviders, "oidc-provider", url));
+            .retain(|url, _| !newer.settles(Listing::OidcProviders, "oidc-provider", url));
         self.keys.retain(|arn, _| {
             Arn::parse(arn).is_none_or(|key| !newer.key_regions.contains(key.region))
         });
+    }
+
+    /// Whether this says all there is to say of the entity, so that no older entry may stand in.
+    fn settles(&self, listing: Listing, kind: &str, name: &str) -> bool {
+        self.complete.contains(&listing) || self.absent.contains(&format!("{kind}/{name}"))
     }
 
     fn merge(&mut self, other: Self) {

@@ -7,7 +7,7 @@ use polars::prelude::*;
 use serde_json::json;
 
 use crate::model::{EventId, Time};
-use crate::trail::columns::{Call, Client, Grant};
+use crate::trail::columns::{Call, Grant};
 use crate::trail::frame::{Texts, narrow, wide};
 use crate::trail::names::{SEPARATOR, hash_as_name};
 use crate::trail::{BatchBuilder, Record, Stamp, Stored, Success, read_text};
@@ -73,7 +73,6 @@ enum Details<'f> {
 }
 
 struct Readable<'f> {
-    clients: Texts<14>,
     grants: Texts<3>,
     resource_and_key: Texts<2>,
     network_activity: &'f BooleanChunked,
@@ -85,7 +84,7 @@ impl<'f> Details<'f> {
         Ok(if schema.contains(VERSION_1_COLUMNS[0]) {
             VERSION_1_COLUMNS.into()
         } else {
-            [&Client::COLUMNS[..], &Grant::COLUMNS, &VERSION_2_COLUMNS].concat()
+            [&Grant::COLUMNS[..], &VERSION_2_COLUMNS].concat()
         })
     }
 
@@ -95,7 +94,6 @@ impl<'f> Details<'f> {
             return Ok(Self::Version1([first?, second?, third?]));
         }
         Ok(Self::Version2(Box::new(Readable {
-            clients: Client::texts(frame)?,
             grants: Grant::texts(frame)?,
             resource_and_key: Texts::new(frame, ["resource", "made_access_key_id"])?,
             network_activity: frame.column("network_activity")?.bool()?,
@@ -116,7 +114,7 @@ impl<'f> Details<'f> {
                     &Success {
                         stamp,
                         call,
-                        client: Client::default(),
+
                         resource,
                     },
                     id_text,
@@ -130,13 +128,11 @@ impl<'f> Details<'f> {
                 {
                     return;
                 }
-                let client = Client::from_values(readable.clients.row(row));
                 let [resource, made_key] = readable.resource_and_key.row(row);
                 batch.add_success(
                     &Success {
                         stamp,
                         call,
-                        client,
                         resource,
                     },
                     id_text,

@@ -18,10 +18,8 @@ pub(crate) struct Stamp {
 /// Rows of events, with the dictionaries that they point into.
 #[derive(Default)]
 pub(crate) struct Events {
-    /// `time`, `id_high`, `id_low`, `call`, `client` and `resource`.
+    /// `time`, `id_high`, `id_low` and `resource`.
     pub rows: DataFrame,
-    pub calls: DataFrame,
-    pub clients: DataFrame,
     /// `resource`: the names that `names` describes.
     pub resources: DataFrame,
     /// `event_id`: the text of each id that is no UUID.
@@ -38,16 +36,20 @@ pub(crate) struct EventBatch {
     /// Some successes are from a version 1 store, which kept only hashes of resources' names.
     pub has_hashed_names: bool,
 
-    /// Its rows also have `refusal`, `request`, `twin`, `source`, `request_id_high` and
+    /// Its rows also have `client`, `refusal`, `request`, `twin`, `source`, `request_id_high` and
     /// `request_id_low`.
     pub failures: Events,
+    pub clients: DataFrame,
     /// A `Call` and a `Refusal`, and `trailer`, `time`, `id_high` and `id_low` of its earliest.
     pub refusals: DataFrame,
     pub requests: DataFrame,
     /// `shared_id` and `original_id`: how a record names another of the same call.
     pub twins: DataFrame,
 
+    /// Its rows also have `call`. They have no `client`: nothing asks for a success's, and decoding
+    /// it would be a sixth of a scan.
     pub successes: Events,
+    pub calls: DataFrame,
     /// For a call that made a session: `success`, its row above; `made_access_key_id`; `grant`.
     pub sessions: DataFrame,
     pub grants: DataFrame,

@@ -17,16 +17,7 @@ const MAX_TEXT_BYTES: usize = 24 << 20;
 pub(crate) struct Success<'a> {
     pub stamp: Stamp,
     pub call: Call<'a>,
-    pub client: Client<'a>,
     pub resource: &'a str,
-}
-
-/// Row numbers in the dictionaries of one `Side`.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Codes {
-    pub call: u32,
-    pub client: u32,
-    pub resource: u32,
 }
 
 #[derive(Default)]
@@ -58,11 +49,7 @@ impl StampColumns {
 #[derive(Default)]
 pub(super) struct Side {
     stamps: StampColumns,
-    call_codes: Vec<u32>,
-    client_codes: Vec<u32>,
     resource_codes: Vec<u32>,
-    pub calls: Dictionary<5>,
-    pub clients: Dictionary<14>,
     pub resources: Dictionary<1>,
     odd_ids: Dictionary<1>,
 }
@@ -70,38 +57,33 @@ pub(super) struct Side {
 impl Side {
     /// `id_text` is needed only for an id that is no UUID.
     #[inline]
-    pub fn push(&mut self, stamp: Stamp, id_text: &str, codes: Codes) {
+    pub fn push(&mut self, stamp: Stamp, id_text: &str, resource: u32) {
         self.stamps.push(stamp);
-        self.call_codes.push(codes.call);
-        self.client_codes.push(codes.client);
-        self.resource_codes.push(codes.resource);
+        self.resource_codes.push(resource);
         if !stamp.id.is_uuid() && !id_text.is_empty() {
             self.odd_ids.code([id_text]);
         }
     }
 
     fn bytes(&self) -> usize {
-        self.calls.bytes() + self.clients.bytes() + self.resources.bytes() + self.odd_ids.bytes()
+        self.resources.bytes() + self.odd_ids.bytes()
     }
 
     fn finish(self, more: Vec<Column>) -> Events {
         let mut columns = self.stamps.into_columns();
-        columns.push(narrow_column("call", self.call_codes));
-        columns.push(narrow_column("client", self.client_codes));
         columns.push(narrow_column("resource", self.resource_codes));
         columns.extend(more);
         Events {
             rows: frame_of(columns),
-            calls: self.calls.into_frame(Call::COLUMNS),
-            clients: self.clients.into_frame(Client::COLUMNS),
             resources: self.resources.into_frame(["resource"]),
             odd_ids: self.odd_ids.into_frame(["event_id"]),
         }
     }
 }
 
-/// What a failure's row has beyond a success's.
+/// What only a failure's row has.
 pub(super) struct FailureRow {
+    pub client: u32,
     pub refusal: u32,
     pub request: u32,
     pub twin: u32,
@@ -122,14 +104,6 @@ struct Seen {
     last: Stamp,
 }
 
-/// What a caller's bytes came to, on one side.
-#[derive(Clone, Copy, Default)]
-pub(super) struct KnownClient {
-    pub code: u32,
-    /// Index into `Memos::actors`.
-    pub actor: u32,
-}
-
 #[derive(Clone, Copy, Default)]
 pub(super) struct KnownResource {
     pub code: u32,
@@ -147,16 +121,25 @@ pub(super) struct KnownRefusal {
 /// Codes by the bytes of the fields that they were read from.
 #[derive(Default)]
 pub(super) struct Memos {
-    pub actors: indexmap::IndexSet<String, foldhash::fast::RandomState>,
-    pub clients: Memo<KnownClient>,
+    pub actors: Vec<String>,
+    /// Indexes into `actors`.
+    pub callers: Memo<usize>,
     pub calls: Memo<u32>,
     pub resources: Memo<KnownResource>,
     /// Codes of the ARNs that the resources show.
     pub shown: Vec<u32>,
     pub grants: Memo<u32>,
-    pub failed_clients: Memo<KnownClient>,
+    pub clients: Memo<u32>,
     pub refusals: Memo<KnownRefusal>,
     pub requests: Memo<u32>,
+}
+
+impl Memos {
+    fn bytes(&self) -> usize {
+        let of_successes =
+            self.callers.bytes + self.calls.bytes + self.resources.bytes + self.grants.bytes;
+        of_successes + self.clients.bytes + self.refusals.bytes + self.requests.bytes
+    }
 }
 
 #[derive(Default)]
@@ -169,12 +152,15 @@ pub(crate) struct BatchBuilder {
 
     pub(super) failures: Side,
     pub(super) failure_rows: Vec<FailureRow>,
+    pub(super) clients: Dictionary<14>,
     pub(super) refusals: Dictionary<8>,
     pub(super) trailers: Vec<Trailer>,
     pub(super) requests: Dictionary<2>,
     pub(super) twins: Dictionary<2>,
 
     pub(super) successes: Side,
+    pub(super) call_codes: Vec<u32>,
+    pub(super) calls: Dictionary<5>,
     session_rows: Vec<u32>,
     session_keys: Vec<MaskedKey>,
     session_grants: Vec<u32>,
@@ -189,24 +175,13 @@ pub(crate) struct BatchBuilder {
 type MaskedKey = polars::prelude::PlSmallStr;
 
 impl BatchBuilder {
+    #[inline]
     pub fn is_full(&self) -> bool {
-        let Memos {
-            clients,
-            resources,
-            grants,
-            failed_clients,
-            refusals,
-            requests,
-            ..
-        } = &self.memos;
-        let in_memos = clients.bytes
-            + resources.bytes
-            + grants.bytes
-            + failed_clients.bytes
-            + refusals.bytes
-            + requests.bytes;
-        self.records as usize >= MAX_ROWS
-            || in_memos + self.successes.bytes() + self.failures.bytes() >= MAX_TEXT_BYTES
+        let in_dictionaries = self.calls.bytes()
+            + self.clients.bytes()
+            + self.successes.bytes()
+            + self.failures.bytes();
+        self.records as usize >= MAX_ROWS || self.memos.bytes() + in_dictionaries >= MAX_TEXT_BYTES
     }
 
     pub fn records(&self) -> u64 {
@@ -224,13 +199,9 @@ impl BatchBuilder {
     }
 
     pub fn add_success(&mut self, success: &Success<'_>, id_text: &str) {
-        let side = &mut self.successes;
-        let codes = Codes {
-            call: side.calls.code(success.call.into()),
-            client: side.clients.code(success.client.into()),
-            resource: side.resources.code([success.resource]),
-        };
-        side.push(success.stamp, id_text, codes);
+        self.call_codes.push(self.calls.code(success.call.into()));
+        let resource = self.successes.resources.code([success.resource]);
+        self.successes.push(success.stamp, id_text, resource);
     }
 
     /// Says that the last success made a session.
@@ -240,8 +211,7 @@ impl BatchBuilder {
     }
 
     pub(super) fn push_session(&mut self, access_key_id: &str, grant: u32) {
-        self.session_rows
-            .push(self.successes.call_codes.len() as u32 - 1);
+        self.session_rows.push(self.call_codes.len() as u32 - 1);
         self.session_keys.push(access_key_id.into());
         self.session_grants.push(grant);
     }
@@ -301,7 +271,11 @@ impl BatchBuilder {
             refusals: refusals_frame(built.refusals, &built.trailers),
             requests: built.requests.into_frame(Request::COLUMNS),
             twins: built.twins.into_frame(["shared_id", "original_id"]),
-            successes: built.successes.finish(Vec::new()),
+            clients: built.clients.into_frame(Client::COLUMNS),
+            successes: built
+                .successes
+                .finish(vec![narrow_column("call", built.call_codes)]),
+            calls: built.calls.into_frame(Call::COLUMNS),
             sessions: frame_of(sessions),
             grants: built.grants.into_frame(Grant::COLUMNS),
             changes: changes_frame(built.change_stamps, &built.changes),
@@ -312,6 +286,7 @@ impl BatchBuilder {
 
 fn failure_columns(rows: &[FailureRow]) -> Vec<Column> {
     vec![
+        narrow_column("client", rows.iter().map(|row| row.client).collect()),
         narrow_column("refusal", rows.iter().map(|row| row.refusal).collect()),
         narrow_column("request", rows.iter().map(|row| row.request).collect()),
         narrow_column("twin", rows.iter().map(|row| row.twin).collect()),

@@ -1,6 +1,9 @@
 //! Who made a call and from where, for every type of `userIdentity`.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use super::columns::Client;
 use super::fields::Fields;
@@ -34,6 +37,26 @@ struct Identity<'a> {
     provider: Json<'a>,
     on_behalf_of: Json<'a>,
     session: Json<'a>,
+}
+
+/// Bytes that decide the actor. For a role's session they end before its name, and so repeat.
+#[inline]
+pub(super) fn bytes_of_actor<'a>(fields: &Fields<'a>) -> &'a [u8] {
+    let identity = fields.identity.0;
+    role_of_session(identity).unwrap_or(identity)
+}
+
+/// Only as CloudTrail spells it: a search is several times faster than reading the members.
+#[inline]
+fn role_of_session(identity: &[u8]) -> Option<&[u8]> {
+    static ARN: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""arn":"arn:"#));
+    let (before, member) = identity.split_at(ARN.find(identity)?);
+    let arn = &member[r#""arn":""#.len()..];
+    let mut ends = memchr::memchr2_iter(b'/', b'"', arn);
+    let (kind, role) = (ends.next()?, ends.next()?);
+    let is_nested = memchr::memchr(b'{', before.get(1..)?).is_some();
+    let is_session = arn[..=kind].ends_with(b":assumed-role/");
+    (is_session && !is_nested).then_some(&arn[..role])
 }
 
 /// Everything that `client_of` reads.
@@ -220,6 +243,20 @@ mod tests {
                 ..Fields::default()
             };
             assert_eq!(client_of(&fields).actor, expected);
+        }
+    }
+
+    #[test]
+    fn only_a_sessions_own_arn_stands_for_its_identity() {
+        let session = "arn:aws:sts::1:assumed-role/ci/run-7";
+        let role = role_of_session(json!({"arn": session}).to_string().as_bytes()).map(Vec::from);
+        assert_eq!(role.unwrap(), b"arn:aws:sts::1:assumed-role/ci");
+        for identity in [
+            json!({"sessionContext": {"arn": session}}),
+            json!({"arn": "arn:aws:iam::1:user/team/u"}),
+            json!({"arn": "arn:aws:iam::1:root", "userName": ":assumed-role/a/b"}),
+        ] {
+            assert_eq!(role_of_session(identity.to_string().as_bytes()), None);
         }
     }
 }

@@ -7,7 +7,10 @@ use super::frame::Texts;
 
 /// Declares a group: a row as a struct, with its columns named after the fields.
 macro_rules! columns {
-    ($(#[$doc:meta])* $name:ident[$count:literal] { $($(#[$about:meta])* $field:ident),+ $(,)? }) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident[$count:literal] { $($(#[$about:meta])* $field:ident),+ $(,)? }
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub(crate) struct $name<'a> { $($(#[$about])* pub $field: &'a str),+ }

@@ -2,12 +2,9 @@
 //! the first time that its bytes are seen.
 
 use super::batch::Stamp;
-use super::builder::{
-    BatchBuilder, Codes, FailureRow, KnownClient, KnownRefusal, KnownResource, Side, Trailer,
-};
+use super::builder::{BatchBuilder, FailureRow, KnownRefusal, KnownResource, Memos, Trailer};
 use super::client::{self, client_of};
-use super::columns::{Call, ChangeCall};
-use super::dictionary::Memo;
+use super::columns::{Call, ChangeCall, Client};
 use super::failure::{self, Template};
 use super::record::{Failed, Record};
 use super::{names, noise, session, sightings};
@@ -29,44 +26,10 @@ impl BatchBuilder {
 
     fn extract_success(&mut self, record: &Record<'_>) {
         let stamp = record.stamp();
-        let memos = &mut self.memos;
-        let client = known_client(
-            record,
-            &mut memos.clients,
-            &mut self.successes,
-            &mut memos.actors,
-        );
-        let actor = client.actor.to_le_bytes();
-        let call = [
-            record.account,
-            record.region,
-            record.service,
-            record.operation,
-        ];
-        let call = match memos
-            .calls
-            .get(call.map(str::as_bytes).into_iter().chain([&actor[..]]))
-        {
-            Some(code) => code,
-            None => {
-                let call = record.call(&memos.actors[client.actor as usize]).map(clean);
-                memos.calls.answer(
-                    self.successes
-                        .calls
-                        .code(call.each_ref().map(|text| &**text)),
-                )
-            }
-        };
+        let call = self.known_call(record);
+        self.call_codes.push(call);
         let resource = self.known_resource(record, stamp);
-        self.successes.push(
-            stamp,
-            record.id_text,
-            Codes {
-                call,
-                client: client.code,
-                resource,
-            },
-        );
+        self.successes.push(stamp, record.id_text, resource);
 
         sightings::in_response(record, &mut |arn| {
             self.see(arn, stamp, record.operation);
@@ -76,18 +39,74 @@ impl BatchBuilder {
             self.push_session(&key, grant);
         }
         if catalog::may_change_access(record.service, record.operation) {
-            self.extract_change(record, client.actor);
+            self.extract_change(record);
         }
+    }
+
+    #[inline]
+    fn known_call(&mut self, record: &Record<'_>) -> u32 {
+        let key = [
+            client::bytes_of_actor(record.fields),
+            record.account.as_bytes(),
+            record.region.as_bytes(),
+            record.service.as_bytes(),
+            record.operation.as_bytes(),
+        ];
+        if let Some(code) = self.memos.calls.get(key) {
+            return code;
+        }
+        let actor = self.known_actor(record);
+        let call = record.call(&self.memos.actors[actor]).map(clean);
+        let code = self.calls.code(call.each_ref().map(|text| &**text));
+        self.memos.calls.answer(code)
+    }
+
+    /// An index into the memos' actors.
+    fn known_actor(&mut self, record: &Record<'_>) -> usize {
+        let Memos {
+            callers, actors, ..
+        } = &mut self.memos;
+        if let Some(actor) = callers.get([client::bytes_of_actor(record.fields)]) {
+            return actor;
+        }
+        actors.push(client_of(record.fields).actor);
+        callers.answer(actors.len() - 1)
+    }
+
+    fn known_client(&mut self, record: &Record<'_>) -> u32 {
+        if let Some(code) = self.memos.clients.get(client::bytes_read(record.fields)) {
+            return code;
+        }
+        let code = self.clients.code(client_of(record.fields).client().into());
+        self.memos.clients.answer(code)
+    }
+
+    /// For a failure that is only counted: enough to tell which record of a call this is.
+    fn type_of_client(&mut self, record: &Record<'_>) -> u32 {
+        let identity_type = &record.fields.identity.get("type").text();
+        self.clients.code(
+            Client {
+                identity_type,
+                ..Client::default()
+            }
+            .into(),
+        )
     }
 
     /// Also notes the ARNs that the request shows to exist.
     fn known_resource(&mut self, record: &Record<'_>, stamp: Stamp) -> u32 {
         let fields = record.fields;
+        // The other parameters of these change with every session.
+        let parameters = if record.operation.starts_with("AssumeRole") {
+            fields.parameters.get("roleArn")
+        } else {
+            fields.parameters
+        };
         let key = [
             record.service.as_bytes(),
             record.operation.as_bytes(),
             record.account.as_bytes(),
-            fields.parameters.0,
+            parameters.0,
             fields.resources.0,
         ];
         if let Some(KnownResource {
@@ -126,9 +145,9 @@ impl BatchBuilder {
         }
     }
 
-    fn extract_change(&mut self, record: &Record<'_>, actor: u32) {
+    fn extract_change(&mut self, record: &Record<'_>) {
         let fields = record.fields;
-        let actor = self.memos.actors[actor as usize].clone();
+        let actor = client_of(fields).actor;
         let call = record.call(&actor).map(clean);
         let change = ChangeCall {
             session: &fields.identity.get("arn").text(),
@@ -146,25 +165,24 @@ impl BatchBuilder {
 
     fn extract_failure(&mut self, record: &Record<'_>, failed: &Failed<'_>, source: u32) {
         let fields = record.fields;
-        let memos = &mut self.memos;
-        let client = known_client(
-            record,
-            &mut memos.failed_clients,
-            &mut self.failures,
-            &mut memos.actors,
-        );
+        let actor = self.known_actor(record);
         let is_expected = noise::is_expected(
             record.service,
             record.operation,
             &failed.code,
             &failed.message,
         );
+        let client = if is_expected {
+            self.type_of_client(record)
+        } else {
+            self.known_client(record)
+        };
         let template = if is_expected {
             Template::of_expected()
         } else {
             Template::of(record, failed)
         };
-        let refusal = self.known_refusal(record, client.actor, &failed.code, &template);
+        let refusal = self.known_refusal(record, actor, &failed.code, &template);
         let resource = match refusal.resource {
             Some(named) => named,
             None => self.failures.resources.code([&template.names]),
@@ -176,6 +194,7 @@ impl BatchBuilder {
         };
         let original = fields.addendum.get("originalEventID");
         self.failure_rows.push(FailureRow {
+            client,
             refusal: refusal.code,
             request,
             twin: self
@@ -184,23 +203,17 @@ impl BatchBuilder {
             source,
             request_id: EventId::of_request(&fields.request_id.text()),
         });
-        // A failure's call is in its refusal.
-        let codes = Codes {
-            call: 0,
-            client: client.code,
-            resource,
-        };
-        self.failures.push(record.stamp(), record.id_text, codes);
+        self.failures.push(record.stamp(), record.id_text, resource);
     }
 
     fn known_refusal(
         &mut self,
         record: &Record<'_>,
-        actor: u32,
+        actor: usize,
         code: &str,
         template: &Template<'_>,
     ) -> KnownRefusal {
-        let call = record.call(&self.memos.actors[actor as usize]);
+        let call = record.call(&self.memos.actors[actor]);
         let [actor, account, region, service, operation] = call;
         let values = [
             actor,
@@ -262,23 +275,4 @@ impl BatchBuilder {
             }
         }
     }
-}
-
-#[inline]
-fn known_client(
-    record: &Record<'_>,
-    memo: &mut Memo<KnownClient>,
-    side: &mut Side,
-    actors: &mut indexmap::IndexSet<String, foldhash::fast::RandomState>,
-) -> KnownClient {
-    if let Some(known) = memo.get(client::bytes_read(record.fields)) {
-        return known;
-    }
-    let client = client_of(record.fields);
-    let code = side.clients.code(client.client().into());
-    let (actor, _) = actors.insert_full(client.actor);
-    memo.answer(KnownClient {
-        code,
-        actor: actor as u32,
-    })
 }

@@ -1,30 +1,28 @@
-//! A failed call, taken apart for a batch and put together again as an `Event`.
+//! A failed call, taken apart for a batch.
 //!
 //! In an outage one message comes a million times with another session or object in it. So the
 //! message is kept once, as a template, and each failure keeps its own session and object.
 
 use std::borrow::Cow;
-use std::net::IpAddr;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde_json::Value;
 
-use super::batch::Stamp;
-use super::client::client_of;
-use super::columns::{Call, Client, Refusal, Request};
+use super::columns::{Call, Refusal};
 use super::json::Json;
 use super::names;
-use super::read::read_text;
 use super::record::{Failed, Record};
 use crate::message::{self, without_trailer};
-use crate::model::{Arn, Event, WebIdentity};
+use crate::model::{Arn, Event};
 use crate::text::secrets::scrub_json;
 use crate::text::{clean, pattern};
 
-const SESSION: &str = "{session}";
-const OBJECT: &str = "{object}";
+pub(super) const SESSION: &str = "{session}";
+pub(super) const OBJECT: &str = "{object}";
 /// The subject of every failure that healthy tools cause.
 const EXPECTED: &str = "{expected}";
-/// Parameters that only identify one request, by how their keys end.
+/// Parameters that only identify one request.
 const PER_REQUEST: [&str; 5] = [
     "clientToken",
     "continuation-token",
@@ -67,11 +65,7 @@ impl<'r> Template<'r> {
             "".into()
         };
         let (body, trailer) = failed.message.split_at(trailer_start(&failed.message));
-        let mut message = Cow::Borrowed(body);
-        let session = record.fields.identity.get("arn").text();
-        if session.len() > 1 && body.contains(&*session) {
-            message = body.replace(&*session, SESSION).into();
-        }
+        let message = without_session(body, &record.fields.identity.get("arn").text());
         let mut template = Self {
             message,
             trailer,
@@ -136,6 +130,25 @@ impl Refusal<'_> {
     }
 }
 
+/// Searches for a fixed word, since preparing a search for each session costs more than the search.
+fn without_session<'m>(message: &'m str, session: &str) -> Cow<'m, str> {
+    static ARN: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("arn:"));
+    let mut template = String::new();
+    let mut done = 0;
+    for at in ARN.find_iter(message.as_bytes()) {
+        if at >= done && !session.is_empty() && message[at..].starts_with(session) {
+            template.reserve(message.len());
+            template.extend([&message[done..at], SESSION]);
+            done = at + session.len();
+        }
+    }
+    if done == 0 {
+        message.into()
+    } else {
+        (template + &message[done..]).into()
+    }
+}
+
 fn trailer_start(message: &str) -> usize {
     let body = without_trailer(message);
     if !body.contains("equest") {
@@ -196,7 +209,7 @@ pub(super) fn refused_names(
             .replace(SESSION, "arn:aws:sts::0:assumed-role/role/session"),
         ..Event::default()
     };
-    let worded = message::from_event(&event).facts.resource;
+    let worded = message::resource_of(&event);
     let launches = matches!(record.service, "ec2" | "autoscaling");
     let profile = names::profile_parameter(record.fields.parameters, MAX_PROFILE_DEPTH);
     if launches && let Some(profile) = profile {
@@ -215,164 +228,4 @@ pub(super) fn refused_names(
     } else {
         refused
     })
-}
-
-/// One failure by the values that a batch has of it.
-pub(crate) struct FailedCall<'a> {
-    pub stamp: Stamp,
-    pub call: Call<'a>,
-    pub client: Client<'a>,
-    pub refusal: Refusal<'a>,
-    pub trailer: &'a str,
-    pub request: Request<'a>,
-    pub resource: &'a str,
-}
-
-impl FailedCall<'_> {
-    pub fn event(&self) -> Event {
-        let Self {
-            call,
-            client,
-            refusal,
-            request,
-            ..
-        } = *self;
-        let mut message = refusal.error_message.replace(SESSION, client.session) + self.trailer;
-        let mut listed = Cow::Borrowed(request.listed_resources);
-        let mut parameters: Value = serde_json::from_str(request.parameters).unwrap_or_default();
-        if refusal.is_on_objects(call)
-            && let Some((_, object)) = self.resource.split_once('/')
-        {
-            message = message.replace(OBJECT, object);
-            listed = listed.replace(OBJECT, object).into();
-            if let Some(key) = parameters.get_mut("key") {
-                *key = object.into();
-            }
-        }
-        Event {
-            time: self.stamp.time,
-            id: self.stamp.id,
-            account: call.account_id.into(),
-            region: call.aws_region.into(),
-            service: call.service.into(),
-            operation: call.operation.into(),
-            actor: call.actor.into(),
-            session: client.session.into(),
-            error_code: refusal.error_code.into(),
-            message,
-            user_agent: client.user_agent.into(),
-            parameters,
-            resources: listed.lines().map(str::to_owned).collect(),
-            context: self.context(),
-            web_identity: self.web_identity(),
-        }
-    }
-
-    /// The condition keys that a record settles. An empty value stands for a key that is known to
-    /// be absent.
-    fn context(&self) -> Vec<(&'static str, String)> {
-        let Self { call, client, .. } = *self;
-        let time = self.stamp.time;
-        let mut context = vec![
-            ("aws:CurrentTime", time.to_string()),
-            ("aws:EpochTime", time.0.to_string()),
-        ];
-        let role = if call.actor.contains(":role/") {
-            client.session_issuer
-        } else {
-            ""
-        };
-        for (key, value) in [
-            ("aws:RequestedRegion", call.aws_region),
-            ("aws:userid", client.principal_id),
-            ("aws:SourceIdentity", client.source_identity),
-            ("aws:MultiFactorAuthPresent", client.mfa),
-            ("aws:SourceVpce", client.vpc_endpoint_id),
-            ("aws:PrincipalArn", role),
-            ("aws:SecureTransport", client.tls),
-        ] {
-            if !value.is_empty() {
-                context.push((key, value.into()));
-            }
-        }
-        if client.mfa == "absent" {
-            context.push(("aws:MultiFactorAuthPresent", String::new()));
-        }
-        if client.source_address.parse::<IpAddr>().is_ok() && client.invoked_by.is_empty() {
-            let (address_key, absent) = match client.vpc_endpoint_id {
-                "" => (
-                    "aws:SourceIp",
-                    &["aws:SourceVpce", "aws:SourceVpc", "aws:VpcSourceIp"][..],
-                ),
-                _ => ("aws:VpcSourceIp", &["aws:SourceIp"][..]),
-            };
-            context.push(("aws:ViaAWSService", "false".into()));
-            context.push((address_key, client.source_address.into()));
-            let by_a_service = [
-                "aws:CalledVia",
-                "aws:CalledViaFirst",
-                "aws:CalledViaLast",
-                "kms:ViaService",
-            ];
-            context.extend(
-                absent
-                    .iter()
-                    .chain(&by_a_service)
-                    .map(|&key| (key, String::new())),
-            );
-        }
-        context
-    }
-
-    fn web_identity(&self) -> Option<Box<WebIdentity>> {
-        if self.client.identity_type != "WebIdentityUser" {
-            return None;
-        }
-        let provider = self.client.identity_provider;
-        let subject = self.call.actor;
-        // `provider:audience:subject`, and each part may hold colons.
-        let rest = self.client.principal_id.strip_prefix(provider);
-        let audience = rest
-            .and_then(|rest| rest.strip_suffix(subject))
-            .unwrap_or_default();
-        Some(Box::new(WebIdentity {
-            provider: provider.into(),
-            subject: subject.into(),
-            audience: audience.trim_matches(':').into(),
-        }))
-    }
-}
-
-/// The failures in pasted JSON of any export format.
-pub(crate) fn events_in_json(text: &str) -> Vec<Event> {
-    let mut events = Vec::new();
-    read_text(text, &mut |record| {
-        if let Some(failed) = record.error() {
-            events.push(event_of(record, &failed));
-        }
-    });
-    events
-}
-
-fn event_of(record: &Record<'_>, failed: &Failed<'_>) -> Event {
-    let client = client_of(record.fields);
-    let call = record.call(&client.actor).map(clean);
-    let template = Template::of(record, failed);
-    let failed = FailedCall {
-        stamp: record.stamp(),
-        call: Call::from_values(call.each_ref().map(|text| &**text)),
-        client: client.client(),
-        refusal: Refusal {
-            error_code: &clean(&failed.code),
-            error_message: &clean(&template.message),
-            subject: template.subject(),
-        },
-        trailer: &clean(template.trailer),
-        request: Request {
-            parameters: &parameters(record, &template),
-            listed_resources: &template.listed_resources(record),
-        },
-        resource: &template.names,
-    };
-    failed.event()
 }

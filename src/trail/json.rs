@@ -106,6 +106,25 @@ impl<'a> Json<'a> {
             .unwrap_or_default()
     }
 
+    /// `get` twice, without first finding where the outer member ends.
+    pub fn get_nested(self, outer: &str, inner: &str) -> Self {
+        let mut parts = Parts {
+            text: self.0.strip_prefix(b"{").unwrap_or_default(),
+        };
+        while let Some(key) = parts.next() {
+            if key.is_key(outer) {
+                let value = parts
+                    .text
+                    .trim_ascii_start()
+                    .strip_prefix(b":")
+                    .unwrap_or_default();
+                return Json(value.trim_ascii_start()).get(inner);
+            }
+            parts.next();
+        }
+        Self::default()
+    }
+
     /// Whether this is the string `key`, whatever its letter case.
     #[inline]
     pub fn is_key(self, key: &str) -> bool {

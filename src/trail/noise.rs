@@ -16,6 +16,10 @@ const PROBES: [&str; 8] = [
 /// Judges the operation and the code together: a missing role matters to AttachRolePolicy, and not
 /// to GetRole.
 pub(crate) fn is_expected(service: &str, operation: &str, code: &str, message: &str) -> bool {
+    // Most of a storm.
+    if code.starts_with("AccessDenied") {
+        return false;
+    }
     let code = normal_code(code);
     let is_probe = PROBES.iter().any(|verb| operation.starts_with(verb));
     // KMS says "not found" of a key that is in another account or region.

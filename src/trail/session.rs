@@ -8,6 +8,15 @@ use crate::model::Arn;
 use crate::text::secrets::{masked_key, scrub_json};
 use crate::text::{clean, member, member_items, member_text};
 
+/// The parameters that `tags` and `policies` read.
+const GRANTING: [&str; 5] = [
+    "tags",
+    "principalTags",
+    "incomingTransitiveTags",
+    "policy",
+    "policyArns",
+];
+
 /// The masked access key id, and the values of a `Grant`.
 pub(crate) fn made_by(record: &Record<'_>) -> Option<(String, [String; 3])> {
     Some((made_key(record)?, grant(record)))
@@ -18,7 +27,10 @@ pub(super) fn made_key(record: &Record<'_>) -> Option<String> {
     if record.service != "sts" {
         return None;
     }
-    let key = record.fields.response.get("credentials").get("accessKeyId");
+    let key = record
+        .fields
+        .response
+        .get_nested("credentials", "accessKeyId");
     (!key.is_absent()).then(|| masked_key(&key.text()))
 }
 
@@ -33,16 +45,23 @@ pub(super) fn made_arn<'a>(record: &Record<'a>) -> Json<'a> {
 }
 
 pub(super) fn grant(record: &Record<'_>) -> [String; 3] {
-    let mut parameters = record.fields.parameters.value();
-    parameters.sort_all_objects();
-    scrub_json(&mut parameters);
+    let given = record.fields.parameters;
     let session = match made_arn(record).text() {
-        given if given.is_empty() => session_arn(&parameters).unwrap_or_default(),
-        given => clean(&given).into_owned(),
+        arn if arn.is_empty() => session_arn(given).unwrap_or_default(),
+        arn => clean(&arn).into_owned(),
     };
-    if !parameters.is_object() {
+    if !given.0.starts_with(b"{") {
         return [session, String::new(), String::new()];
     }
+    let mut parameters = Map::new();
+    for (key, value) in given.members() {
+        if GRANTING.iter().any(|name| key.is_key(name)) {
+            parameters.insert(key.text().into(), value.value());
+        }
+    }
+    let mut parameters = Value::Object(parameters);
+    parameters.sort_all_objects();
+    scrub_json(&mut parameters);
     [
         session,
         Value::from(tags(&parameters)).to_string(),
@@ -50,19 +69,21 @@ pub(super) fn grant(record: &Record<'_>) -> [String; 3] {
     ]
 }
 
-fn session_arn(parameters: &Value) -> Option<String> {
-    let role = Arn::parse(member_text(parameters, "roleArn")?)?;
-    let session = member_text(parameters, "roleSessionName")?;
-    let Arn {
-        partition, account, ..
-    } = role;
-    let name = role.name();
-    Some(
-        clean(&format!(
-            "arn:{partition}:sts::{account}:assumed-role/{name}/{session}"
-        ))
-        .into(),
-    )
+fn session_arn(parameters: Json<'_>) -> Option<String> {
+    let role = parameters.get("roleArn").text();
+    let role = Arn::parse(&role)?;
+    let session = parameters.get("roleSessionName").text();
+    let arn = [
+        "arn:",
+        role.partition,
+        ":sts::",
+        role.account,
+        ":assumed-role/",
+        role.name(),
+        "/",
+        &session,
+    ];
+    Some(clean(&arn.concat()).into())
 }
 
 /// AssumeRole lists the tags; a token's or an assertion's are logged as an object.

@@ -32,20 +32,17 @@ impl Default for Shelf {
     }
 }
 
-fn frames_of_successes(batch: &mut EventBatch) -> [&mut DataFrame; 7] {
+fn frames_of_successes(batch: &mut EventBatch) -> [&mut DataFrame; 6] {
     let Events {
         rows,
-        calls,
-        clients,
         resources,
         odd_ids,
     } = &mut batch.successes;
     [
         rows,
-        calls,
-        clients,
         resources,
         odd_ids,
+        &mut batch.calls,
         &mut batch.sessions,
         &mut batch.grants,
     ]

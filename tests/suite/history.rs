@@ -319,7 +319,13 @@ fn refused_session(second: i64, name: &str, mut parameters: Value) -> [Value; 2]
     parameters["roleSessionName"] = name.into();
     let response = json!({"responseElements": {"credentials": {"accessKeyId": key}}});
     let made = json!([second, "ci/1", "sts:AssumeRole", parameters, null, response]);
-    let refused = json!([second + 500, format!("app/{name}"), "s3:GetObject", {"bucketName": "data", "key": "a"}, "AccessDenied: Access Denied"]);
+    let refused = json!([
+        second + 500,
+        format!("app/{name}"),
+        "s3:GetObject",
+        {"bucketName": "data", "key": "a"},
+        "AccessDenied: Access Denied",
+    ]);
     let mut refused = record(second as usize + 1, &refused);
     refused["userIdentity"]["accessKeyId"] = key.into();
     [record(second as usize, &made), refused]

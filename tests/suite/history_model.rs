@@ -131,7 +131,12 @@ fn comparable(mut report: Value) -> Value {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 10, rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 10,
+        rng_seed: RngSeed::Fixed(13),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
     fn any_split_order_or_repetition_and_a_store_give_the_models_report(
@@ -140,7 +145,7 @@ proptest! {
             (Just(calls), order)
         })
     ) {
-        let records: Vec<_> = calls.iter().enumerate().map(|(index, call)| call.record(index)).collect();
+        let records: Vec<_> = (0..).zip(&calls).map(|(index, call)| call.record(index)).collect();
         let mut files = vec![Vec::new(); FILES];
         for index in order {
             for &file in &calls[index].files {

@@ -94,27 +94,55 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn fields_are_what_serde_reads(name in any_json(), identity in any_json(), other in any_json(), mut seed: u64, is_compact: bool) {
-        let record = json!({"eventName": name, "eventNames": other, "userIdentity": identity, "x": {"eventName": 1}});
-        let text = if is_compact { record.to_string() } else { respelled(&record, &mut seed).trim().to_owned() };
+    fn fields_are_what_serde_reads(
+        name in any_json(),
+        identity in any_json(),
+        other in any_json(),
+        mut seed: u64,
+        is_compact: bool,
+    ) {
+        let record = json!({
+            "eventName": name,
+            "eventNames": other,
+            "userIdentity": identity,
+            "x": {"eventName": 1},
+        });
+        let text = if is_compact {
+            record.to_string()
+        } else {
+            respelled(&record, &mut seed).trim().to_owned()
+        };
         let (mut commas, mut portable) = (Vec::new(), Vec::new());
         let padded = format!("{text},{{\"next\":");
-        prop_assert_eq!(split(padded.as_bytes(), &mut commas), super::split::Split::Whole { length: text.len() });
+        let whole = super::split::Split::Whole { length: text.len() };
+        prop_assert_eq!(split(padded.as_bytes(), &mut commas), whole);
         split_with(padded.as_bytes(), &mut portable, portable_marks);
         prop_assert_eq!(&commas, &portable);
         let fields = Fields::split(text.as_bytes(), &commas).unwrap();
         prop_assert_eq!((fields.name.value(), fields.identity.value()), (name, identity));
-        prop_assert_eq!(Json(text.as_bytes()).get("eventNames").value(), other.clone());
-        other.as_str().iter().for_each(|plain| assert_eq!(Json(text.as_bytes()).get("eventNames").text(), *plain));
+        let member = Json(text.as_bytes()).get("eventNames");
+        prop_assert_eq!(member.value(), other.clone());
+        if let Some(plain) = other.as_str() {
+            prop_assert_eq!(member.text(), plain);
+        }
+        prop_assert_eq!(Json(text.as_bytes()).get_nested("x", "eventName").value(), json!(1));
     }
 
     #[test]
     fn a_cut_anywhere_is_reported_and_keeps_the_whole_records(cut in 13..2000_usize) {
-        let record = json!({"eventVersion": "1", "eventTime": "2026-03-09T09:00:00Z", "eventName": "Get", "awsRegion": "r", "requestParameters": {"a": ["}"]}});
+        let record = json!({
+            "eventVersion": "1",
+            "eventTime": "2026-03-09T09:00:00Z",
+            "eventName": "Get",
+            "awsRegion": "r",
+            "requestParameters": {"a": ["}"]},
+        });
         let text = json!({"Records": vec![&record; 20]}).to_string();
-        let outcome = super::Decoder::new(false).read(&Source::bytes("trail", &text.as_bytes()[..cut]), &mut |_| {});
+        let source = Source::bytes("trail", &text.as_bytes()[..cut]);
+        let outcome = super::Decoder::new(false).read(&source, &mut |_| {});
         let whole = (cut - 11) / (record.to_string().len() + 1);
-        prop_assert!(outcome.skipped[0].reason.contains(&format!("; {whole} whole record")), "{:?}", outcome.skipped);
+        let reason = &outcome.skipped[0].reason;
+        prop_assert!(reason.contains(&format!("; {whole} whole record")), "{}", reason);
     }
 }
 
@@ -132,5 +160,7 @@ fn key_order_white_space_and_escapes_change_no_finding() {
     let (rules, trail) = (Engine::default(), json!({"Records": records}));
     let plain = report(&rules, trail.to_string());
     assert!(plain.contains("kms-wrong-account") && plain.contains("\"resolved\""));
-    proptest!(seeded(12), |(mut seed: u64)| prop_assert_eq!(&report(&rules, respelled(&trail, &mut seed)), &plain));
+    proptest!(seeded(12), |(mut seed: u64)| {
+        prop_assert_eq!(&report(&rules, respelled(&trail, &mut seed)), &plain);
+    });
 }
