@@ -1,7 +1,9 @@
 //! The snapshot file. Stored by users, so fields are only ever added.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::by_name::ByName;
@@ -55,6 +57,17 @@ pub(crate) struct Account {
     /// The file that it came from.
     #[serde(skip)]
     pub origin: String,
+    #[serde(skip)]
+    pub(super) lookup: OnceLock<Lookup>,
+}
+
+/// Made at the first question, so an account must not change after it but by `merge`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lookup {
+    pub(super) has_details: bool,
+    pub(super) profile_of_role: HashMap<String, String>,
+    /// Keys' ARNs by `key/ID` and by `alias/NAME`.
+    pub(super) keys_by_name: HashMap<String, Vec<String>>,
 }
 
 /// A role, user or group.

@@ -88,6 +88,7 @@ impl Account {
         self.organization = other.organization.or(self.organization.take());
         self.captured_at = other.captured_at.or(self.captured_at);
         self.origin = other.origin;
+        self.lookup.take();
     }
 }
 

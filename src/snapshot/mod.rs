@@ -5,6 +5,7 @@ mod by_name;
 mod details;
 mod error;
 mod format;
+mod lookup;
 mod merge;
 mod parse;
 

@@ -81,10 +81,8 @@ impl<'c> Sought<'c> {
             }
         }
         for (id, account) in case.state.accounts() {
-            for (arn, key) in &account.keys {
-                if (self.is_named_by(arn) || key.aliases.contains(&self.resource))
-                    && let Some((start, _)) = arn.split_once("key/")
-                {
+            for arn in account.keys_named(&self.resource) {
+                if let Some((start, _)) = arn.split_once("key/") {
                     let arn = format!("{start}{}", self.resource);
                     places.push(Place {
                         evidence: cite::file(case.state, id, &format!("{arn} exists")),

@@ -5,7 +5,7 @@ use crate::diagnose::case::Case;
 use crate::diagnose::cite;
 use crate::edit::{EditKind, EntityKind};
 use crate::model::{Arn, Confidence, Evidence};
-use crate::snapshot::Listing;
+use crate::snapshot::Account;
 use crate::state::Occupant;
 
 #[derive(Clone, Copy)]
@@ -110,9 +110,7 @@ fn profile_holding<'a>(
     if let Some(change) = logged {
         return Some((&change.name, cite::change(case.state, change)));
     }
-    let mut profiles = case.state.account(account)?.instance_profiles.iter();
-    let (profile, _) =
-        profiles.find(|(_, profile)| profile.role.as_deref().map(Arn::name_of) == Some(name))?;
+    let profile = case.state.account(account)?.profile_holding(name)?;
     let in_file = format!("{name} is a role, in the instance profile {profile}");
     Some((profile, cite::file(case.state, account, &in_file)))
 }
@@ -120,10 +118,11 @@ fn profile_holding<'a>(
 /// Authorization details list profiles only under their roles, so one that is not there is empty
 /// or absent.
 fn under_no_role(case: &Case<'_>, Sought { name, account }: Sought<'_>) -> Outcome {
-    let has_details = case.state.account(account).is_some_and(|own| {
-        own.complete.contains(&Listing::Roles) && own.roles.values().all(|role| role.policies_known)
-    });
-    if !has_details {
+    if !case
+        .state
+        .account(account)
+        .is_some_and(Account::has_details)
+    {
         return Outcome::Needs(Input::Iam);
     }
     let text = format!("no role is in a profile named {name}, so it is empty or absent");

@@ -1,5 +1,7 @@
 //! Whether the role that a call names exists, and which one was meant.
 
+use std::ops::Bound::{Excluded, Included, Unbounded};
+
 use super::outcome::{Input, Outcome, Proof, Weight};
 use crate::diagnose::case::Case;
 use crate::diagnose::cite;
@@ -10,6 +12,8 @@ use crate::state::Known;
 
 /// How many typing errors may lie between a name and the role offered for it.
 const MAX_TYPOS: usize = 2;
+/// So many names on each side of it in the alphabet are compared, since each costs a microsecond.
+const MAX_NEIGHBOURS: usize = 200;
 
 fn sighting<'a>(case: &Case<'a>, role: Arn<'_>) -> Option<&'a Sighting> {
     let mut namesakes = case.state.history().sightings(role.name()).iter();
@@ -81,9 +85,16 @@ fn is_misspelt(given: Arn<'_>, real: &str) -> bool {
 }
 
 fn similar_role<'a>(case: &Case<'a>, role: Arn<'_>) -> Option<&'a str> {
-    let names = case.state.account(role.account)?.roles.keys();
-    let (typos, closest) = names
-        .map(|name| (strsim::damerau_levenshtein(name, role.name()), name))
+    let roles = &case.state.account(role.account)?.roles;
+    let sought = role.name();
+    let before = roles.range::<str, _>((Unbounded, Excluded(sought))).rev();
+    let after = roles.range::<str, _>((Included(sought), Unbounded));
+    let neighbours = before
+        .take(MAX_NEIGHBOURS)
+        .chain(after.take(MAX_NEIGHBOURS));
+    let (typos, closest) = neighbours
+        .filter(|(name, _)| name.len().abs_diff(sought.len()) <= MAX_TYPOS)
+        .map(|(name, _)| (strsim::osa_distance(name, sought), name))
         .min()?;
     (typos <= MAX_TYPOS).then_some(closest)
 }
