@@ -259,7 +259,10 @@ impl<'a> Gathering<'a> {
             .document
             .value
             .and_then(|document| document.policy(&own.name));
-        self.add_one(layer, &own.name, policy);
+        match policy {
+            Some(_) => self.add_level(layer, &own.name, vec![policy]),
+            None => self.stack.unseen.push(layer),
+        }
         self.carried_by = own.document.change;
     }
 
@@ -357,17 +360,6 @@ impl<'a> Gathering<'a> {
         let complete = policies.iter().all(Option::is_some);
         let level = Level::new(layer, owner, policies.into_iter().flatten().collect());
         self.stack.levels.push(Level { complete, ..level });
-    }
-
-    /// Adds a layer that is one policy.
-    fn add_one(&mut self, layer: Layer, owner: &str, policy: Option<Arc<Policy>>) {
-        match policy {
-            Some(policy) => self
-                .stack
-                .levels
-                .push(Level::new(layer, owner, vec![policy])),
-            None => self.stack.unseen.push(layer),
-        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::model::{EventId, Time};
 use crate::trail::columns::{Call, Grant};
 use crate::trail::frame::{Texts, narrow, wide};
 use crate::trail::names::{SEPARATOR, hash_as_name};
-use crate::trail::{BatchBuilder, Record, Stamp, Stored, Success, read_text};
+use crate::trail::{BatchBuilder, Record, Stamp, Stored, read_text};
 
 const SHARED_COLUMNS: [&str; 5] = ["event_time", "id_key_1", "id_key_2", "record", "arns_seen"];
 const VERSION_1_COLUMNS: [&str; 3] = ["name_key_1", "name_key_2", "name_key_3"];
@@ -110,15 +110,7 @@ impl<'f> Details<'f> {
                 let names: Vec<_> = hashes.map(hash_as_name).collect();
                 let resource = &names.join(&SEPARATOR.to_string());
                 batch.has_hashed_names = true;
-                batch.add_success(
-                    &Success {
-                        stamp,
-                        call,
-
-                        resource,
-                    },
-                    id_text,
-                );
+                batch.add_success(stamp, id_text, call, resource);
             }
             Self::Version2(readable) => {
                 if readable
@@ -129,14 +121,7 @@ impl<'f> Details<'f> {
                     return;
                 }
                 let [resource, made_key] = readable.resource_and_key.row(row);
-                batch.add_success(
-                    &Success {
-                        stamp,
-                        call,
-                        resource,
-                    },
-                    id_text,
-                );
+                batch.add_success(stamp, id_text, call, resource);
                 if !made_key.is_empty() {
                     batch.add_session(made_key, Grant::from_values(readable.grants.row(row)));
                 }

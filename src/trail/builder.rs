@@ -13,13 +13,6 @@ use crate::model::{EventId, Time};
 const MAX_ROWS: usize = 1 << 18;
 const MAX_TEXT_BYTES: usize = 24 << 20;
 
-/// A successful call, by its values.
-pub(crate) struct Success<'a> {
-    pub stamp: Stamp,
-    pub call: Call<'a>,
-    pub resource: &'a str,
-}
-
 #[derive(Default)]
 pub(super) struct StampColumns {
     times: Vec<u32>,
@@ -198,10 +191,10 @@ impl BatchBuilder {
         self.has_iam_region |= matches!(region, "us-east-1" | "us-gov-west-1" | "cn-north-1");
     }
 
-    pub fn add_success(&mut self, success: &Success<'_>, id_text: &str) {
-        self.call_codes.push(self.calls.code(success.call.into()));
-        let resource = self.successes.resources.code([success.resource]);
-        self.successes.push(success.stamp, id_text, resource);
+    pub fn add_success(&mut self, stamp: Stamp, id_text: &str, call: Call<'_>, resource: &str) {
+        self.call_codes.push(self.calls.code(call.into()));
+        let resource = self.successes.resources.code([resource]);
+        self.successes.push(stamp, id_text, resource);
     }
 
     /// Says that the last success made a session.

@@ -27,7 +27,7 @@ mod sightings;
 mod source;
 
 pub(crate) use batch::{EventBatch, Stamp, Stamps};
-pub(crate) use builder::{BatchBuilder, Success};
+pub(crate) use builder::BatchBuilder;
 pub(crate) use client::client_of;
 pub(crate) use failed_call::{FailedCall, events_in_json};
 pub(crate) use json::lenient_json;
